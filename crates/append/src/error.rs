@@ -1,0 +1,74 @@
+use std::io;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use tsuiki_core::Reason;
+
+/// A failure, and the file that it concerns.
+#[derive(Debug, thiserror::Error)]
+#[error("{path} {kind}")]
+#[non_exhaustive]
+pub struct Error {
+    /// The file.
+    pub path: Utf8PathBuf,
+    /// What went wrong.
+    pub kind: ErrorKind,
+}
+
+/// What went wrong with a file.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// It does not exist.
+    #[error("is gone")]
+    Missing,
+    /// It, or a folder on the way to it, is a symbolic link or a junction.
+    #[error("is reached through a link")]
+    Link,
+    /// It is a folder, a FIFO, a device or the like.
+    #[error("is not a plain file")]
+    NotPlain,
+    /// It has another name too.
+    #[error("has a second hard link")]
+    HardLinked,
+    /// It is shorter than it was.
+    #[error("is shorter than it was")]
+    Shrunk,
+    /// Bytes that it had before are different now.
+    #[error("no longer starts with what it held")]
+    Changed,
+    /// Its path now names another file.
+    #[error("was replaced by another file")]
+    Replaced,
+    /// The new bytes do not stand in one piece.
+    #[error("was written by someone else in the middle of the append")]
+    Interleaved,
+    /// Someone else holds the lock.
+    #[error("is still locked by another writer")]
+    LockTimeout,
+    /// A sync failed. What was written may read back correctly and yet not be on the disk, even
+    /// after a later sync succeeds.
+    #[error("could not be synced: {0}")]
+    Sync(io::Error),
+    /// Any other failure of the OS.
+    #[error("could not be used: {0}")]
+    Io(#[from] io::Error),
+}
+
+impl Error {
+    pub(crate) fn new(path: &Utf8Path, kind: impl Into<ErrorKind>) -> Self {
+        Self { path: path.to_owned(), kind: kind.into() }
+    }
+
+    /// The reason code for this failure.
+    pub fn reason(&self) -> Reason {
+        match &self.kind {
+            ErrorKind::Missing => Reason::TargetMissing,
+            ErrorKind::Link | ErrorKind::NotPlain | ErrorKind::HardLinked => Reason::TargetUnsafe,
+            ErrorKind::Shrunk => Reason::UnexpectedShrink,
+            ErrorKind::Changed | ErrorKind::Replaced => Reason::PrefixMismatch,
+            ErrorKind::LockTimeout => Reason::LockTimeout,
+            ErrorKind::Interleaved => Reason::IoError,
+            ErrorKind::Sync(error) | ErrorKind::Io(error) => error.into(),
+        }
+    }
+}

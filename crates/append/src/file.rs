@@ -1,0 +1,136 @@
+use std::fs::File;
+use std::io::{self, Write};
+use std::ops::Range;
+
+use tsuiki_core::fault::{self, Op};
+use tsuiki_core::{AllowedPath, Edges, Stamp};
+
+use crate::os::{self, Access};
+use crate::{Error, ErrorKind, Lock};
+
+/// An allowed file that can be read and grown, and nothing else.
+///
+/// Opening refuses a link in any component, anything but a regular file, and a second hard link.
+/// Write access is asked for only during [`ReportFile::append`].
+#[derive(Debug)]
+pub struct ReportFile {
+    path: AllowedPath,
+    reader: File,
+}
+
+impl ReportFile {
+    /// Opens an existing file.
+    pub fn open(path: &AllowedPath) -> Result<Self, Error> {
+        Self::with(path, Access::Read)
+    }
+
+    /// Opens a file, first creating it and its folders if they are missing.
+    /// A new name is durable only after [`ReportFile::sync_name`].
+    pub fn create(path: &AllowedPath) -> Result<Self, Error> {
+        Self::with(path, Access::Create)
+    }
+
+    fn with(path: &AllowedPath, access: Access) -> Result<Self, Error> {
+        let (reader, _) = os::open(path, access).map_err(|kind| Error::new(path, kind))?;
+        Ok(Self { path: path.clone(), reader })
+    }
+
+    /// The file's identity, size and timestamps at this moment.
+    pub fn stamp(&self) -> Result<Stamp, Error> {
+        os::stamp(&self.reader).map_err(|kind| self.error(kind))
+    }
+
+    /// Exactly the bytes in `range`; [`ErrorKind::Shrunk`] if the file ends before it does.
+    pub fn read(&self, range: Range<u64>) -> Result<Vec<u8>, Error> {
+        let mut bytes = vec![0; range.end.saturating_sub(range.start) as usize];
+        self.read_into(range.start, &mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// As [`ReportFile::read`], into a buffer.
+    pub fn read_into(&self, offset: u64, bytes: &mut [u8]) -> Result<(), Error> {
+        os::read_exact_at(&self.reader, bytes, offset).map_err(|error| match error.kind() {
+            io::ErrorKind::UnexpectedEof => self.error(ErrorKind::Shrunk),
+            _ => self.error(error),
+        })
+    }
+
+    /// The edges of the file's first `len` bytes.
+    pub fn edges(&self, len: u64) -> Result<Edges, Error> {
+        Edges::read(len, |range| self.read(range))
+    }
+
+    /// Fails unless the file still starts with a text that has these edges.
+    pub fn check(&self, prefix: &Edges) -> Result<(), Error> {
+        if self.edges(prefix.end())? == *prefix {
+            Ok(())
+        } else {
+            Err(self.error(ErrorKind::Changed))
+        }
+    }
+
+    /// Appends `bytes` and syncs them, if the path still names this file and it still starts with
+    /// `prefix`. Returns the stamp as of the write; all that it covers is synced.
+    pub fn append(&self, _lock: &Lock, prefix: &Edges, bytes: &[u8]) -> Result<Stamp, Error> {
+        let writer = self.reopen(Access::Append)?;
+        self.check(prefix)?;
+        self.write(&writer, bytes)?;
+        // Taken before the slow sync, so that a change during the sync moves the stamp.
+        let written = self.stamp()?;
+        fault::step("append.written");
+        self.sync_through(&writer)?;
+        drop(writer);
+        if os::TIMES_SETTLE_AT_CLOSE {
+            let closed = self.stamp()?;
+            return Ok(if closed.size() == written.size() { closed } else { written });
+        }
+        Ok(written)
+    }
+
+    /// Makes the file's content durable, whoever wrote it.
+    pub fn sync(&self) -> Result<(), Error> {
+        if os::SYNC_NEEDS_WRITER {
+            self.sync_through(&self.reopen(Access::Append)?)
+        } else {
+            self.sync_through(&self.reader)
+        }
+    }
+
+    /// Makes the file's name durable, by syncing its folder.
+    pub fn sync_name(&self) -> Result<(), Error> {
+        fault::perform(Op::SyncName(&self.path), || os::sync_name(&self.path))
+            .map_err(|error| self.error(error))
+    }
+
+    pub(crate) fn path(&self) -> &AllowedPath {
+        &self.path
+    }
+
+    pub(crate) fn reopen(&self, access: Access) -> Result<File, Error> {
+        let (file, stamp) = os::open(&self.path, access).map_err(|kind| self.error(kind))?;
+        if stamp.same_file(self.stamp()?) { Ok(file) } else { Err(self.error(ErrorKind::Replaced)) }
+    }
+
+    /// A write may be short, and a writer that ignores the lock may then come between two parts.
+    /// Only reading back can tell.
+    pub(crate) fn write(&self, mut writer: &File, mut bytes: &[u8]) -> Result<(), Error> {
+        while !bytes.is_empty() {
+            match fault::perform(Op::Write(&self.path), || writer.write(fault::writable(bytes))) {
+                Ok(0) => return Err(self.error(io::Error::from(io::ErrorKind::WriteZero))),
+                Ok(count) => bytes = &bytes[count..],
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(self.error(error)),
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn sync_through(&self, file: &File) -> Result<(), Error> {
+        fault::perform(Op::Sync(&self.path), || file.sync_data())
+            .map_err(|error| self.error(ErrorKind::Sync(error)))
+    }
+
+    pub(crate) fn error(&self, kind: impl Into<ErrorKind>) -> Error {
+        Error::new(&self.path, kind)
+    }
+}

@@ -1,0 +1,61 @@
+use std::fs::{File, TryLockError};
+use std::time::{Duration, Instant};
+
+use camino::Utf8Path;
+
+use crate::{Error, ErrorKind, os};
+
+/// An exclusive OS lock on a side file. It ends when dropped, or when its process dies.
+///
+/// The lock is not on the report file, where on Windows it would block readers. Each `Lock` has
+/// its own descriptor, so threads exclude each other as processes do.
+#[derive(Debug)]
+pub struct Lock(File);
+
+impl Lock {
+    /// How long tsuiki waits for a lock.
+    pub const PATIENCE: Duration = Duration::from_secs(10);
+
+    /// Locks the file at `path`, creating it if need be, and waits up to `patience`.
+    pub fn acquire(path: &Utf8Path, patience: Duration) -> Result<Self, Error> {
+        Self::acquire_unless(path, patience, || false)?
+            .ok_or_else(|| Error::new(path, ErrorKind::LockTimeout))
+    }
+
+    /// As [`Lock::acquire`], but gives up with `None` once `needless` returns true. It is asked
+    /// after each pause, so that a writer whose work the holder has done need not queue.
+    pub fn acquire_unless(
+        path: &Utf8Path,
+        patience: Duration,
+        mut needless: impl FnMut() -> bool,
+    ) -> Result<Option<Self>, Error> {
+        let file = os::open_lock(path).map_err(|error| Error::new(path, error))?;
+        let start = Instant::now();
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(Some(Self(file))),
+                Err(TryLockError::Error(error)) => return Err(Error::new(path, error)),
+                Err(TryLockError::WouldBlock) if start.elapsed() >= patience => {
+                    return Err(Error::new(path, ErrorKind::LockTimeout));
+                }
+                Err(TryLockError::WouldBlock) => std::thread::sleep(pause(start.elapsed())),
+            }
+            if needless() {
+                return Ok(None);
+            }
+        }
+    }
+}
+
+/// No OS offers a lock with a timeout, so waiters poll. Pauses grow with the wait, or a crowd of
+/// waiters would take the processor from the holder.
+fn pause(waited: Duration) -> Duration {
+    (waited / 4).clamp(Duration::from_millis(1), Duration::from_millis(10))
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // Closing is not enough: a child forked meanwhile has a copy of the descriptor.
+        let _ = self.0.unlock();
+    }
+}

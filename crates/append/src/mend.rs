@@ -1,0 +1,49 @@
+use std::fs::File;
+
+use tsuiki_core::Stamp;
+use tsuiki_core::fault::{self, Op};
+
+use crate::os::Access;
+use crate::{Error, ErrorKind, Lock, ReportFile};
+
+/// The right to cut a file back and write it again. Nothing else in tsuiki can shorten a file.
+///
+/// It works in place. A rename would lose the file's mode, and lift a read-only mount that keeps
+/// a running agent out.
+#[derive(Debug)]
+pub struct Mender<'a> {
+    file: &'a ReportFile,
+    /// Two handles, since on Windows one that appends cannot truncate.
+    cutter: File,
+    writer: File,
+}
+
+impl<'a> Mender<'a> {
+    /// Gets write access to `file`, changing nothing. This fails on an append-only file.
+    pub fn open(file: &'a ReportFile, _lock: &'a Lock) -> Result<Self, Error> {
+        Ok(Self { file, cutter: file.reopen(Access::Cut)?, writer: file.reopen(Access::Append)? })
+    }
+
+    /// Keeps only the first `len` bytes, if the file is still as `seen`. The caller has a copy of
+    /// that state, and not of any later one.
+    pub fn cut(&self, seen: Stamp, len: u64) -> Result<(), Error> {
+        if self.file.stamp()? != seen {
+            return Err(self.file.error(ErrorKind::Changed));
+        }
+        if len >= seen.size() {
+            return Ok(());
+        }
+        fault::perform(Op::Truncate(self.file.path()), || self.cutter.set_len(len))
+            .map_err(|error| self.file.error(error))
+    }
+
+    /// Appends `bytes`, without syncing.
+    pub fn write(&self, bytes: &[u8]) -> Result<(), Error> {
+        self.file.write(&self.writer, bytes)
+    }
+
+    /// Syncs the mended file.
+    pub fn finish(self) -> Result<(), Error> {
+        self.file.sync_through(&self.writer)
+    }
+}

@@ -1,0 +1,33 @@
+//! One file for each OS, behind the same signatures.
+
+#[cfg_attr(unix, path = "os/unix.rs")]
+#[cfg_attr(windows, path = "os/windows.rs")]
+mod native;
+
+use std::fs::File;
+
+use camino::Utf8Path;
+pub(crate) use native::{
+    SYNC_NEEDS_WRITER, TIMES_SETTLE_AT_CLOSE, open_lock, read_exact_at, stamp, sync_name,
+};
+use tsuiki_core::Stamp;
+
+use crate::ErrorKind;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    /// Read, after creating the file and its folders if they are missing.
+    Create,
+    /// Write at the end only.
+    Append,
+    /// Truncate.
+    Cut,
+}
+
+/// Opens a regular file with one name, through no link.
+pub(crate) fn open(path: &Utf8Path, access: Access) -> Result<(File, Stamp), ErrorKind> {
+    let file = native::open(path, access)?;
+    let stamp = stamp(&file)?;
+    Ok((file, stamp))
+}

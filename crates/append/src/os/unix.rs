@@ -1,0 +1,143 @@
+use std::fs::File;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::{FileExt, MetadataExt};
+
+use camino::Utf8Path;
+use rustix::fs::{AtFlags, FileType, Mode, OFlags};
+use rustix::io::Errno;
+use tsuiki_core::Stamp;
+
+use super::Access;
+use crate::ErrorKind;
+
+pub(crate) const SYNC_NEEDS_WRITER: bool = false;
+pub(crate) const TIMES_SETTLE_AT_CLOSE: bool = false;
+
+/// `NONBLOCK` keeps a FIFO from blocking the open, and means nothing to a regular file.
+const SAFE: OFlags =
+    OFlags::NOFOLLOW.union(OFlags::NONBLOCK).union(OFlags::NOCTTY).union(OFlags::CLOEXEC);
+const FOLDER: OFlags = SAFE.union(OFlags::DIRECTORY);
+/// Passing through a folder takes only the right to search it, where the OS can express that.
+#[cfg(target_os = "linux")]
+const PASS: OFlags =
+    OFlags::PATH.union(OFlags::DIRECTORY).union(OFlags::NOFOLLOW).union(OFlags::CLOEXEC);
+#[cfg(not(target_os = "linux"))]
+const PASS: OFlags = FOLDER;
+
+pub(super) fn open(path: &Utf8Path, access: Access) -> Result<File, ErrorKind> {
+    // The walk answers whatever this does not: ENOSYS from an old kernel, EPERM from seccomp, a
+    // file to create, and which component is at fault.
+    #[cfg(target_os = "linux")]
+    if let Ok(fd) = rustix::fs::openat2(
+        rustix::fs::CWD,
+        path.as_str(),
+        flags(access),
+        Mode::empty(),
+        rustix::fs::ResolveFlags::NO_SYMLINKS,
+    ) {
+        return Ok(fd.into());
+    }
+    walk(path, access)
+}
+
+fn flags(access: Access) -> OFlags {
+    SAFE | match access {
+        Access::Read | Access::Create => OFlags::RDONLY,
+        Access::Append => OFlags::WRONLY | OFlags::APPEND,
+        Access::Cut => OFlags::WRONLY,
+    }
+}
+
+/// Opens one component at a time, following none.
+fn walk(path: &Utf8Path, access: Access) -> Result<File, ErrorKind> {
+    let create = access == Access::Create;
+    let (Some(folders), Some(name)) = (path.as_str().strip_prefix('/'), path.file_name()) else {
+        return Err(ErrorKind::NotPlain);
+    };
+    let mut folder = rustix::fs::open("/", PASS, Mode::empty()).map_err(io::Error::from)?;
+    for name in Utf8Path::new(folders).parent().into_iter().flatten() {
+        let mut next = rustix::fs::openat(&folder, name, PASS, Mode::empty());
+        if create && matches!(next, Err(Errno::NOENT)) {
+            make_folder(&folder, name)?;
+            next = rustix::fs::openat(&folder, name, PASS, Mode::empty());
+        }
+        folder = next.map_err(|errno| explain(&folder, name, errno))?;
+    }
+    let flags = flags(access) | if create { OFlags::CREATE } else { OFlags::empty() };
+    let file = rustix::fs::openat(&folder, name, flags, Mode::from_raw_mode(0o666));
+    Ok(file.map_err(|errno| explain(&folder, name, errno))?.into())
+}
+
+fn make_folder(parent: &OwnedFd, name: &str) -> io::Result<()> {
+    match rustix::fs::mkdirat(parent, name, Mode::from_raw_mode(0o777)) {
+        Ok(()) | Err(Errno::EXIST) => {}
+        Err(errno) => return Err(errno.into()),
+    }
+    File::from(rustix::fs::openat(parent, ".", FOLDER, Mode::empty())?).sync_all()
+}
+
+/// The errno for a refused link differs between systems, so this looks at what is there.
+fn explain(folder: &OwnedFd, name: &str, errno: Errno) -> ErrorKind {
+    let found = rustix::fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW);
+    match (found.map(|stat| FileType::from_raw_mode(stat.st_mode)), errno) {
+        (_, Errno::NOENT) => ErrorKind::Missing,
+        (Ok(FileType::Symlink), _) => ErrorKind::Link,
+        (_, Errno::NOTDIR | Errno::ISDIR) => ErrorKind::NotPlain,
+        (Ok(FileType::RegularFile | FileType::Directory) | Err(_), _) => {
+            ErrorKind::Io(errno.into())
+        }
+        (Ok(_), _) => ErrorKind::NotPlain,
+    }
+}
+
+pub(crate) fn stamp(file: &File) -> Result<Stamp, ErrorKind> {
+    let meta = file.metadata()?;
+    if !meta.is_file() {
+        return Err(ErrorKind::NotPlain);
+    }
+    if meta.nlink() > 1 {
+        return Err(ErrorKind::HardLinked);
+    }
+    let nanos = |secs: i64, nanos| secs.wrapping_mul(1_000_000_000).wrapping_add(nanos) as u64;
+    let times = [nanos(meta.mtime(), meta.mtime_nsec()), nanos(meta.ctime(), meta.ctime_nsec())];
+    Ok(Stamp::new([meta.dev(), meta.ino()], meta.len(), times))
+}
+
+pub(crate) fn read_exact_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
+    file.read_exact_at(bytes, offset)
+}
+
+pub(crate) fn sync_name(path: &Utf8Path) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    File::from(rustix::fs::open(folder.as_str(), FOLDER, Mode::empty())?).sync_all()
+}
+
+pub(crate) fn open_lock(path: &Utf8Path) -> io::Result<File> {
+    let flags = SAFE | OFlags::RDWR | OFlags::CREATE;
+    Ok(rustix::fs::open(path.as_str(), flags, Mode::from_raw_mode(0o666))?.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_walk_and_the_single_call_agree() {
+        let temp = tempfile::tempdir().unwrap();
+        let root = Utf8Path::from_path(temp.path()).unwrap().canonicalize_utf8().unwrap();
+        std::fs::create_dir(root.join("real")).unwrap();
+        std::fs::write(root.join("real/a"), "a").unwrap();
+        std::os::unix::fs::symlink("real", root.join("link")).unwrap();
+        std::os::unix::fs::symlink("a", root.join("real/b")).unwrap();
+        for name in ["real/a", "real/b", "link/a", "real/none", "real/a/x"] {
+            for access in [Access::Read, Access::Append, Access::Cut] {
+                let seen =
+                    |file: Result<File, _>| format!("{:?}", file.and_then(|file| stamp(&file)));
+                let walked = walk(&root.join(name), access);
+                assert_eq!(walked.is_ok(), name == "real/a");
+                assert_eq!(seen(walked), seen(open(&root.join(name), access)));
+            }
+        }
+    }
+}

@@ -1,0 +1,135 @@
+#![allow(unsafe_code)]
+
+use std::fs::{File, OpenOptions};
+use std::io;
+use std::os::windows::fs::{FileExt, OpenOptionsExt};
+use std::os::windows::io::AsRawHandle;
+use std::time::{Duration, Instant};
+
+use camino::Utf8Path;
+use tsuiki_core::Stamp;
+use windows_sys::Win32::Foundation::{ERROR_LOCK_VIOLATION, ERROR_SHARING_VIOLATION};
+use windows_sys::Win32::Storage::FileSystem as win;
+
+use super::Access;
+use crate::ErrorKind;
+
+/// `FlushFileBuffers` takes a handle with write access.
+pub(crate) const SYNC_NEEDS_WRITER: bool = true;
+/// File times are only promised to be right once the handle that wrote is closed.
+pub(crate) const TIMES_SETTLE_AT_CLOSE: bool = true;
+
+/// How long to wait for an editor, an indexer or a virus scanner to let go of a file.
+const SHARING_PATIENCE: Duration = Duration::from_secs(2);
+/// Opens a link itself instead of what it points at, and a folder as well as a file.
+const NO_FOLLOW: u32 = win::FILE_FLAG_OPEN_REPARSE_POINT | win::FILE_FLAG_BACKUP_SEMANTICS;
+
+pub(super) fn open(path: &Utf8Path, access: Access) -> Result<File, ErrorKind> {
+    // `NO_FOLLOW` covers only the last component. So each folder is opened, checked, and kept open
+    // without delete sharing, which stops it from being swapped for a junction meanwhile.
+    let folders: Vec<_> = path.ancestors().skip(1).filter(|up| up.parent().is_some()).collect();
+    let mut pinned = Vec::new();
+    for folder in folders.into_iter().rev() {
+        if access == Access::Create && !folder.try_exists()? {
+            std::fs::create_dir_all(folder)?;
+        }
+        let mut options = OpenOptions::new();
+        options.access_mode(win::FILE_TRAVERSE | win::FILE_READ_ATTRIBUTES);
+        options.share_mode(win::FILE_SHARE_READ | win::FILE_SHARE_WRITE);
+        pinned.push(open_one(&mut options, folder, true)?);
+    }
+
+    let mut options = OpenOptions::new();
+    let writing = win::FILE_READ_ATTRIBUTES | win::SYNCHRONIZE;
+    match access {
+        Access::Read | Access::Create => options.read(true),
+        // Without `FILE_WRITE_DATA`, the OS puts every write at the end.
+        Access::Append => options.access_mode(win::FILE_APPEND_DATA | writing),
+        Access::Cut => options.access_mode(win::FILE_WRITE_DATA | writing),
+    };
+    match open_one(&mut options, path, false) {
+        Err(ErrorKind::Missing) if access == Access::Create => {
+            open_one(options.append(true).create(true), path, false)
+        }
+        opened => opened,
+    }
+}
+
+fn open_one(options: &mut OpenOptions, path: &Utf8Path, folder: bool) -> Result<File, ErrorKind> {
+    options.custom_flags(NO_FOLLOW);
+    let file = ride_out(|| options.open(path)).map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => ErrorKind::Missing,
+        _ => error.into(),
+    })?;
+    match information(&file)?.dwFileAttributes {
+        found if found & win::FILE_ATTRIBUTE_REPARSE_POINT != 0 => Err(ErrorKind::Link),
+        found if (found & win::FILE_ATTRIBUTE_DIRECTORY != 0) != folder => Err(ErrorKind::NotPlain),
+        _ => Ok(file),
+    }
+}
+
+fn ride_out<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    let start = Instant::now();
+    loop {
+        let result = attempt();
+        let code = result.as_ref().err().and_then(io::Error::raw_os_error).map(i32::cast_unsigned);
+        let busy = matches!(code, Some(ERROR_SHARING_VIOLATION | ERROR_LOCK_VIOLATION));
+        if !busy || start.elapsed() >= SHARING_PATIENCE {
+            return result;
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+fn information(file: &File) -> io::Result<win::BY_HANDLE_FILE_INFORMATION> {
+    let mut info = win::BY_HANDLE_FILE_INFORMATION::default();
+    // SAFETY: the handle is open, and `info` is the struct that the call fills.
+    let ok = unsafe { win::GetFileInformationByHandle(file.as_raw_handle(), &raw mut info) };
+    if ok == 0 { Err(io::Error::last_os_error()) } else { Ok(info) }
+}
+
+pub(crate) fn stamp(file: &File) -> Result<Stamp, ErrorKind> {
+    let info = information(file)?;
+    if info.nNumberOfLinks > 1 {
+        return Err(ErrorKind::HardLinked);
+    }
+    let mut basic = win::FILE_BASIC_INFO::default();
+    let size = size_of_val(&basic) as u32;
+    // SAFETY: the handle is open, and `basic` is the `size` bytes that `FileBasicInfo` fills.
+    let ok = unsafe {
+        let into = (&raw mut basic).cast();
+        win::GetFileInformationByHandleEx(file.as_raw_handle(), win::FileBasicInfo, into, size)
+    };
+    if ok == 0 {
+        return Err(io::Error::last_os_error().into());
+    }
+    let join = |high, low| u64::from(high) << 32 | u64::from(low);
+    Ok(Stamp::new(
+        [info.dwVolumeSerialNumber.into(), join(info.nFileIndexHigh, info.nFileIndexLow)],
+        join(info.nFileSizeHigh, info.nFileSizeLow),
+        [basic.LastWriteTime, basic.ChangeTime].map(i64::cast_unsigned),
+    ))
+}
+
+pub(crate) fn read_exact_at(file: &File, mut bytes: &mut [u8], mut offset: u64) -> io::Result<()> {
+    while !bytes.is_empty() {
+        let count = ride_out(|| file.seek_read(bytes, offset))?;
+        if count == 0 {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        bytes = &mut bytes[count..];
+        offset += count as u64;
+    }
+    Ok(())
+}
+
+/// Windows has no documented way to sync a folder. NTFS journals a new name with the file.
+pub(crate) fn sync_name(_path: &Utf8Path) -> io::Result<()> {
+    Ok(())
+}
+
+pub(crate) fn open_lock(path: &Utf8Path) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    options.read(true).write(true).create(true).custom_flags(win::FILE_FLAG_OPEN_REPARSE_POINT);
+    ride_out(|| options.open(path))
+}

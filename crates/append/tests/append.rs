@@ -1,0 +1,112 @@
+//! The crate used alone, on real files.
+
+use std::fs;
+use std::time::Duration;
+
+use camino::Utf8PathBuf;
+use tsuiki_append::{AllowedPath, Allowlist, ErrorKind, Lock, Mender, ReportFile, append};
+
+struct Folder(Utf8PathBuf, #[expect(dead_code, reason = "deletes on drop")] tempfile::TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        let temp = tempfile::tempdir().unwrap();
+        Self(dunce::canonicalize(temp.path()).unwrap().try_into().unwrap(), temp)
+    }
+
+    fn allow(&self, name: &str) -> AllowedPath {
+        let path = self.0.join(name);
+        Allowlist::new([&path]).unwrap().check(path).unwrap()
+    }
+
+    fn file(&self, text: &str) -> AllowedPath {
+        fs::write(self.0.join("a.txt"), text).unwrap();
+        self.allow("a.txt")
+    }
+
+    fn lock(&self) -> Result<Lock, tsuiki_append::Error> {
+        Lock::acquire(&self.0.join("lock"), Duration::from_millis(20))
+    }
+}
+
+fn text(path: &AllowedPath) -> String {
+    fs::read_to_string(path.as_str()).unwrap()
+}
+
+#[test]
+fn threads_each_land_where_their_receipt_says() {
+    let folder = Folder::new();
+    let path = &folder.allow("new/folder/a.txt");
+    let lines: Vec<_> = (0..8).map(|n| format!("{n}完了\n").repeat(2000)).collect();
+    let places: Vec<_> = std::thread::scope(|scope| {
+        let writers: Vec<_> =
+            lines.iter().map(|line| scope.spawn(|| append(path, line.as_bytes()))).collect();
+        writers.into_iter().map(|writer| writer.join().unwrap().unwrap()).collect()
+    });
+    let text = text(path);
+    assert_eq!(text.len(), lines.concat().len());
+    for (line, place) in lines.iter().zip(places) {
+        assert!(text[place.start as usize..place.end as usize] == *line);
+    }
+}
+
+#[test]
+fn nothing_is_appended_to_a_file_that_changed() {
+    for (now, expected) in [("", "UNEXPECTED_SHRINK"), ("HISTORY\n", "PREFIX_MISMATCH")] {
+        let folder = Folder::new();
+        let path = folder.file("history\n");
+        let file = ReportFile::open(&path).unwrap();
+        let before = file.edges(8).unwrap();
+        folder.file(now);
+        let error = file.append(&folder.lock().unwrap(), &before, b"new").unwrap_err();
+        assert_eq!((error.reason().as_str(), text(&path).as_str()), (expected, now));
+    }
+}
+
+#[test]
+fn a_lock_excludes_until_dropped() {
+    let folder = Folder::new();
+    let held = folder.lock().unwrap();
+    assert!(matches!(folder.lock().unwrap_err().kind, ErrorKind::LockTimeout));
+    drop(held);
+    folder.lock().unwrap();
+}
+
+#[test]
+fn mending_cuts_only_what_was_seen() {
+    let folder = Folder::new();
+    let (path, lock) = (folder.file("good bad"), folder.lock().unwrap());
+    let file = ReportFile::open(&path).unwrap();
+    let seen = file.stamp().unwrap();
+    folder.file("good bad, and more");
+    let mender = Mender::open(&file, &lock).unwrap();
+    assert!(matches!(mender.cut(seen, 4).unwrap_err().kind, ErrorKind::Changed));
+    mender.cut(file.stamp().unwrap(), 4).unwrap();
+    mender.write(b" again").unwrap();
+    mender.finish().unwrap();
+    assert_eq!(text(&path), "good again");
+}
+
+#[test]
+fn a_folder_and_a_hard_link_are_refused() {
+    let folder = Folder::new();
+    let path = folder.file("history\n");
+    fs::create_dir(folder.0.join("folder")).unwrap();
+    fs::hard_link(path.as_str(), folder.0.join("other")).unwrap();
+    assert!(matches!(append(&folder.allow("folder"), b"x").unwrap_err().kind, ErrorKind::NotPlain));
+    assert!(matches!(append(&path, b"x").unwrap_err().kind, ErrorKind::HardLinked));
+    assert_eq!(text(&path), "history\n");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_in_any_component_is_refused_and_nothing_is_created() {
+    let folder = Folder::new();
+    fs::create_dir(folder.0.join("real")).unwrap();
+    std::os::unix::fs::symlink("real", folder.0.join("link")).unwrap();
+    std::os::unix::fs::symlink("real/a.txt", folder.0.join("dangling")).unwrap();
+    for name in ["link/a.txt", "link/deeper/a.txt", "dangling"] {
+        assert!(matches!(append(&folder.allow(name), b"x").unwrap_err().kind, ErrorKind::Link));
+    }
+    assert_eq!(fs::read_dir(folder.0.join("real")).unwrap().count(), 0);
+}

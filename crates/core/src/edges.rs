@@ -1,0 +1,175 @@
+//! What can be compared of a file at a cost that does not grow with it.
+
+use crate::{Digest, Encoding, Hasher, Newline, ReportId, Style};
+
+/// The length of some text, with its first and last [`Edges::SPAN`] bytes.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Edges {
+    len: u64,
+    head: Vec<u8>,
+    tail: Vec<u8>,
+}
+
+impl Edges {
+    /// The bytes kept of each end. Stored digests depend on it.
+    pub const SPAN: usize = 4096;
+
+    /// Takes the edges of a text of `len` bytes from a function that reads ranges of it.
+    pub fn read<E>(
+        len: u64,
+        read: impl Fn(std::ops::Range<u64>) -> Result<Vec<u8>, E>,
+    ) -> Result<Self, E> {
+        let span = len.min(Self::SPAN as u64);
+        Ok(Self { len, head: read(0..span)?, tail: read(len - span..len)? })
+    }
+
+    /// The length of the whole text.
+    pub fn end(&self) -> u64 {
+        self.len
+    }
+
+    /// Becomes the edges of the text followed by `bytes`.
+    pub fn extend(&mut self, bytes: &[u8]) {
+        self.len += bytes.len() as u64;
+        let room = Self::SPAN.saturating_sub(self.head.len());
+        self.head.extend_from_slice(&bytes[..room.min(bytes.len())]);
+        self.tail.extend_from_slice(&bytes[bytes.len().saturating_sub(Self::SPAN)..]);
+        self.tail.drain(..self.tail.len().saturating_sub(Self::SPAN));
+    }
+
+    /// The digest of the first bytes followed by the last.
+    pub fn digest(&self) -> Digest {
+        let mut hasher = Hasher::default();
+        hasher.update(&self.head);
+        hasher.update(&self.tail);
+        hasher.finish()
+    }
+
+    /// The style for entries after this text. Without `newline`, they follow its last line end.
+    pub fn style(&self, encoding: Encoding, newline: Option<Newline>) -> Style {
+        let last_line_end = |bytes: &Vec<u8>| {
+            let lf = encoding.encode("\n");
+            let before = &bytes[..memchr::memmem::rfind(bytes, &lf)?];
+            Some(if before.ends_with(&encoding.encode("\r")) { Newline::CrLf } else { Newline::Lf })
+        };
+        let own = newline.or_else(|| [&self.tail, &self.head].into_iter().find_map(last_line_end));
+        Style::new(encoding, own.unwrap_or(Newline::Lf), newline.is_some())
+    }
+
+    /// What must follow this text for an entry to begin on a line of its own, with a line for
+    /// each report in `cut`, of which the text holds an incomplete copy.
+    pub fn lead_in(&self, style: Style, cut: impl IntoIterator<Item = ReportId>) -> Vec<u8> {
+        let Style { encoding, newline, .. } = style;
+        let mut bytes = Vec::new();
+        let mut text = String::new();
+        if encoding == Encoding::Utf16Le && self.len < 2 && encoding.bom().starts_with(&self.head) {
+            // Editors do not recognise UTF-16 without it.
+            bytes.extend_from_slice(&encoding.bom()[self.head.len()..]);
+        } else if self.len > 0 && self.head != encoding.bom() {
+            let mut end = self.tail[self.tail.len().saturating_sub(2)..].to_vec();
+            if !self.len.is_multiple_of(encoding.unit() as u64) {
+                // Half a code unit would shift every character after it.
+                bytes.push(0);
+                end.push(0);
+            }
+            if end.ends_with(&encoding.encode("\r")) {
+                text.push('\n');
+            } else if !end.ends_with(&encoding.encode("\n")) {
+                text.push_str(newline.text());
+            }
+        }
+        for report in cut {
+            text += &format!("[tsuiki: the copy of report {report} above was cut short]");
+            text += newline.text();
+        }
+        bytes.extend_from_slice(&encoding.encode(&text));
+        bytes
+    }
+}
+
+impl std::fmt::Debug for Edges {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Edges({} bytes, {})", self.len, self.digest())
+    }
+}
+
+/// A file's identity, size and timestamps. While they stand still, it has most likely not changed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Stamp([u64; 5]);
+
+impl Stamp {
+    /// Builds a stamp from a volume and file number, a size, and two times in the OS's own unit.
+    pub fn new(identity: [u64; 2], size: u64, times: [u64; 2]) -> Self {
+        Self([identity[0], identity[1], size, times[0], times[1]])
+    }
+
+    /// The file's size.
+    pub fn size(self) -> u64 {
+        self.0[2]
+    }
+
+    /// Whether both stamps are of one file, changed or not.
+    pub fn same_file(self, other: Self) -> bool {
+        self.0[..2] == other.0[..2]
+    }
+
+    /// The stamp as bytes to store.
+    pub fn to_bytes(self) -> Vec<u8> {
+        self.0.map(u64::to_le_bytes).concat()
+    }
+
+    /// Reads what [`Stamp::to_bytes`] wrote.
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let words: [[u8; 8]; 5] = bytes.as_chunks().0.try_into().ok()?;
+        Some(Self(words.map(u64::from_le_bytes)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::Source;
+
+    fn edges(bytes: &[u8]) -> Edges {
+        Edges::read(bytes.len() as u64, |range| bytes.read(range)).unwrap()
+    }
+
+    #[test]
+    fn an_entry_starts_on_its_own_line() {
+        use Encoding::{Utf8, Utf16Le};
+        let cases: [(Encoding, &[u8], &[u8]); 11] = [
+            (Utf8, b"", b""),
+            (Utf8, b"\xEF\xBB\xBF", b""),
+            (Utf8, b"a", b"\n"),
+            (Utf8, b"a\r\n", b""),
+            (Utf8, b"a\r", b"\n"),
+            (Utf8, b"a\r\nb", b"\r\n"),
+            (Utf16Le, b"", b"\xFF\xFE"),
+            (Utf16Le, b"\xFF", b"\xFE"),
+            (Utf16Le, b"\xFF\xFE", b""),
+            (Utf16Le, b"a\0\n", b"\0"),
+            (Utf16Le, b"a\0b", b"\0\n\0"),
+        ];
+        for (encoding, text, lead) in cases {
+            let edges = edges(text);
+            assert_eq!(edges.lead_in(edges.style(encoding, None), []), lead, "{text:?}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn extending_agrees_with_reading(sizes in prop::collection::vec(0..6000usize, 0..4)) {
+            let (mut text, mut grown) = (Vec::new(), Edges::default());
+            for size in sizes {
+                let part: Vec<u8> = (0..size).map(|i| (i % 251 + size) as u8).collect();
+                grown.extend(&part);
+                text.extend(part);
+            }
+            prop_assert_eq!(grown, edges(&text));
+        }
+    }
+}

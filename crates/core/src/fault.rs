@@ -1,0 +1,76 @@
+//! The seam through which the project's tests watch and fail I/O. Not part of the API.
+//!
+//! The other crates route each effect that durability depends on through here. Unless the
+//! `faults` feature is on *and* the build has debug assertions, every function only does its work.
+
+use std::io;
+
+use camino::Utf8Path;
+
+/// An effect that is about to happen.
+#[derive(Debug, Clone, Copy)]
+pub enum Op<'a> {
+    /// A named point between two effects.
+    Step(&'static str),
+    /// Some bytes are appended to a report file.
+    Write(&'a Utf8Path),
+    /// A report file is cut back.
+    Truncate(&'a Utf8Path),
+    /// A report file or a quarantined copy is synced.
+    Sync(&'a Utf8Path),
+    /// The folder that holds this file is synced.
+    SyncName(&'a Utf8Path),
+    /// The store commits a transaction.
+    Commit,
+    /// The store's write-ahead log is synced.
+    SyncStore(&'a Utf8Path),
+}
+
+/// Stands between the product and its effects.
+pub trait Hook: Send + Sync {
+    /// Runs before `op`; an error takes the place of its result.
+    fn before(&self, op: Op<'_>) -> io::Result<()>;
+
+    /// Runs after `op` has succeeded.
+    fn after(&self, _op: Op<'_>) {}
+
+    /// How many of `len` bytes the next write takes.
+    fn write_limit(&self, len: usize) -> usize {
+        len
+    }
+}
+
+const ENABLED: bool = cfg!(all(feature = "faults", debug_assertions));
+static HOOK: std::sync::OnceLock<&'static dyn Hook> = std::sync::OnceLock::new();
+
+/// Sets the hook of this process, and returns false if this build would never call it.
+#[cfg(feature = "faults")]
+pub fn install(hook: &'static dyn Hook) -> bool {
+    HOOK.get_or_init(|| hook);
+    ENABLED
+}
+
+#[inline]
+fn hook() -> Option<&'static dyn Hook> {
+    if ENABLED { HOOK.get().copied() } else { None }
+}
+
+/// Performs `effect`, which is `op`.
+#[inline]
+pub fn perform<T>(op: Op<'_>, effect: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    let Some(hook) = hook() else { return effect() };
+    hook.before(op)?;
+    effect().inspect(|_| hook.after(op))
+}
+
+/// Marks a point at which a test may stop the process or change the world.
+#[inline]
+pub fn step(name: &'static str) {
+    let _ = perform(Op::Step(name), || Ok(()));
+}
+
+/// The part of `bytes` to hand to the next write.
+#[inline]
+pub fn writable(bytes: &[u8]) -> &[u8] {
+    hook().map_or(bytes, |hook| &bytes[..hook.write_limit(bytes.len())])
+}
