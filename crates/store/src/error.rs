@@ -1,0 +1,64 @@
+use rusqlite::ErrorCode;
+use tsuiki_core::Reason;
+
+/// A failure of the store. The transaction that met it changed nothing.
+#[derive(Debug, thiserror::Error)]
+#[error("{detail}")]
+pub struct Error {
+    kind: ErrorKind,
+    detail: String,
+}
+
+/// What kind of failure an [`Error`] is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A later release wrote the store.
+    TooNew,
+    /// The file is not a store of tsuiki's, or is corrupt.
+    Broken,
+    /// The disk is full.
+    Full,
+    /// Another process kept the store locked.
+    Busy,
+    /// The OS reported another failure.
+    Io,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, detail: impl ToString) -> Self {
+        Self { kind, detail: detail.to_string() }
+    }
+
+    pub(crate) fn io(error: std::io::Error) -> Self {
+        let full = Reason::from(&error) == Reason::NoSpace;
+        Self::new(if full { ErrorKind::Full } else { ErrorKind::Io }, error)
+    }
+
+    /// What kind of failure this is.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+}
+
+/// Stands in for `From<rusqlite::Error>`, which would put rusqlite in the public API.
+pub(crate) fn sql(error: rusqlite::Error) -> Error {
+    let kind = match error.sqlite_error() {
+        Some(failure) if failure.extended_code == rusqlite::ffi::SQLITE_IOERR_SHMSIZE => {
+            ErrorKind::Full
+        }
+        Some(failure) => match failure.code {
+            ErrorCode::DiskFull => ErrorKind::Full,
+            ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked => ErrorKind::Busy,
+            ErrorCode::SystemIoFailure
+            | ErrorCode::CannotOpen
+            | ErrorCode::ReadOnly
+            | ErrorCode::PermissionDenied
+            | ErrorCode::FileLockingProtocolFailed
+            | ErrorCode::OutOfMemory => ErrorKind::Io,
+            _ => ErrorKind::Broken,
+        },
+        None => ErrorKind::Broken,
+    };
+    Error::new(kind, error)
+}

@@ -1,0 +1,121 @@
+use camino::{Utf8Path, Utf8PathBuf};
+use rusqlite::params;
+use tsuiki_core::{Reason, ReportId, Timestamp};
+
+use crate::sql::{RowExt, now, paged};
+use crate::{Result, Store};
+
+/// Something that happened. It has codes and sizes, and no place for a report's text.
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Event {
+    /// Its number.
+    pub id: i64,
+    /// When it happened.
+    pub at: Timestamp,
+    /// What happened.
+    #[serde(rename = "type")]
+    pub kind: EventKind,
+    /// Why.
+    pub reason: Option<Reason>,
+    /// The id of the task concerned.
+    pub task: Option<String>,
+    /// The report concerned.
+    pub report: Option<ReportId>,
+    /// The file concerned.
+    pub target: Option<Utf8PathBuf>,
+    /// The bytes concerned.
+    pub size: Option<u64>,
+}
+
+tsuiki_core::named_enum! {
+    /// What an event tells.
+    pub enum EventKind {
+        /// A report was confirmed to be in its file.
+        ReportAppended = "REPORT_APPENDED",
+        /// A delivery failed, and the report is held.
+        ReportAppendFailed = "REPORT_APPEND_FAILED",
+        /// A body was not kept.
+        ReportRefused = "REPORT_REFUSED",
+        /// A held report was queued for another file.
+        ReportMoved = "REPORT_MOVED",
+        /// A task was given another destination.
+        TaskRetargeted = "TASK_RETARGETED",
+        /// Text that tsuiki did not write became part of a file's history.
+        TextAdopted = "TEXT_ADOPTED",
+        /// A file was found not to match its history.
+        TargetDamaged = "TARGET_DAMAGED",
+        /// A file was put back.
+        TargetRestored = "TARGET_RESTORED",
+        /// A changed file was taken as it is.
+        TargetAccepted = "TARGET_ACCEPTED",
+    }
+}
+
+impl Store {
+    /// Records an event about a task, a file or both.
+    pub fn record(
+        &self,
+        kind: EventKind,
+        reason: Option<Reason>,
+        task: Option<&str>,
+        target: Option<&Utf8Path>,
+        size: Option<u64>,
+    ) -> Result<()> {
+        self.write(|| self.insert_event(kind, reason, task, target, size))
+    }
+
+    pub(crate) fn insert_event(
+        &self,
+        kind: EventKind,
+        reason: Option<Reason>,
+        task: Option<&str>,
+        target: Option<&Utf8Path>,
+        size: Option<u64>,
+    ) -> Result<()> {
+        let (reason, size) = (reason.map(Reason::as_str), size.map(u64::cast_signed));
+        self.execute(
+            "INSERT INTO events (at, type, reason, task, target, size)
+             VALUES (?, ?, ?, (SELECT seq FROM tasks WHERE id = ?), ?, ?)",
+            params![now(), kind.as_str(), reason, task, self.target_id(target)?, size],
+        )
+        .map(drop)
+    }
+
+    pub(crate) fn report_event(
+        &self,
+        kind: EventKind,
+        reason: Option<Reason>,
+        report: ReportId,
+    ) -> Result<()> {
+        self.execute(
+            "INSERT INTO events (at, type, reason, task, report, target, size)
+             SELECT ?, ?, ?, task, id, target, octet_length(body) FROM reports WHERE id = ?",
+            params![now(), kind.as_str(), reason.map(Reason::as_str), report.0],
+        )
+        .map(drop)
+    }
+
+    /// The events of one task, or all, oldest first.
+    pub fn events(&self, task: Option<&str>) -> impl Iterator<Item = Result<Event>> {
+        let query = "SELECT id, at, type, reason, (SELECT id FROM tasks WHERE seq = task), report,
+                            (SELECT path FROM targets WHERE id = target), size
+                     FROM events WHERE id > ?1 AND (?2 IS NULL OR task = (SELECT seq FROM tasks WHERE id = ?2))
+                     ORDER BY id LIMIT 512";
+        paged(0, move |after| {
+            self.all(query, params![after, task], |row| {
+                let event = Event {
+                    id: row.get(0)?,
+                    at: Timestamp::from_unix(row.get(1)?),
+                    kind: row.name(2)?,
+                    reason: row.maybe_name(3)?,
+                    task: row.get(4)?,
+                    report: row.get::<_, Option<i64>>(5)?.map(ReportId),
+                    target: row.path(6)?,
+                    size: row.get::<_, Option<i64>>(7)?.map(i64::cast_unsigned),
+                };
+                Ok((event.id, event))
+            })
+        })
+    }
+}

@@ -1,0 +1,44 @@
+//! tsuiki's records in one SQLite file: tasks, reports, ledgers and events.
+//!
+//! It needs no server and no set-up, and never touches a report file. Any number of processes may
+//! open one store. A method that writes is one transaction, which survives `kill -9` at once and
+//! power loss after the next [`Store::sync`] by any of them.
+//!
+//! ```
+//! use tsuiki_core::{Body, Outcome, Task, TaskStatus};
+//! use tsuiki_store::{Store, Submission, Taken};
+//! # let folder = tempfile::tempdir()?;
+//! # let path = camino::Utf8Path::from_path(folder.path()).unwrap().join("tsuiki.db");
+//!
+//! let store = Store::open(&path)?;
+//! store.add_task(&Task::new("t-1".into(), "Fix the parser".into()))?;
+//! let report = Submission::new(Body::new("Fixed.").unwrap(), None);
+//! let done = store.complete("t-1", Outcome::Completed, Some(report), None)?.unwrap();
+//! store.sync()?;
+//! assert_eq!(done.task.status, TaskStatus::Completed);
+//! assert!(matches!(done.report, Some(Taken::New(_))));
+//! # Ok::<(), tsuiki_store::Error>(())
+//! ```
+
+mod complete;
+mod connection;
+mod error;
+mod events;
+mod ledger;
+mod queue;
+mod reports;
+mod schema;
+mod segments;
+mod sql;
+mod tasks;
+
+pub use complete::{Completed, Submission, Taken};
+pub use connection::Store;
+pub use error::{Error, ErrorKind};
+pub use events::{Event, EventKind};
+pub use ledger::Ledger;
+pub use queue::Queued;
+pub use reports::{LogFilter, Report, ReportState};
+pub use segments::Segment;
+
+type Result<T> = std::result::Result<T, Error>;

@@ -1,0 +1,159 @@
+//! The reports that wait for each destination.
+//!
+//! Planning and moving are for the holder of the destination's lock.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use rusqlite::params;
+use tsuiki_core::{Entry, Reason, ReportId, Style};
+
+use crate::sql::{RowExt, style_number};
+use crate::{EventKind, Ledger, Result, Store};
+
+/// A batch is in memory whole, so it ends with the report that passes either limit.
+const BATCH_REPORTS: usize = 512;
+const BATCH_BYTES: u64 = 4 << 20;
+
+/// A report that [`Store::plan`] chose.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Queued {
+    /// The report.
+    pub report: ReportId,
+    /// Whether the file holds an incomplete copy of it.
+    pub cut: bool,
+}
+
+impl Store {
+    /// The destinations that have held reports. `None` stands for reports that have none yet.
+    pub fn waiting_targets(&self) -> Result<Vec<Option<Utf8PathBuf>>> {
+        let query =
+            "SELECT (SELECT path FROM targets WHERE id = target) FROM queue GROUP BY target";
+        self.all(query, [], |row| row.path(0))
+    }
+
+    /// The oldest and the newest report that wait for a ledger's file.
+    pub fn waiting(&self, ledger: &Ledger) -> Result<Option<(ReportId, ReportId)>> {
+        let query = "SELECT report, (SELECT max(report) FROM queue WHERE target = ?1)
+                     FROM queue WHERE target = ?1 ORDER BY report LIMIT 1";
+        self.first(query, [ledger.target], |row| Ok((ReportId(row.get(0)?), ReportId(row.get(1)?))))
+    }
+
+    /// Notes that the oldest waiting reports are about to be appended in `style`.
+    /// [`Store::sync`] must come between this and the append.
+    pub fn plan(&self, ledger: &Ledger, style: Style) -> Result<Vec<Queued>> {
+        self.write(|| {
+            let mut batch = Vec::new();
+            let mut bytes = 0;
+            for (queued, size) in self.all(
+                "SELECT report, cut, (SELECT octet_length(body) FROM reports WHERE id = report)
+                 FROM queue WHERE target = ? ORDER BY report LIMIT ?",
+                [ledger.target, BATCH_REPORTS as i64],
+                |row| {
+                    Ok((Queued { report: ReportId(row.get(0)?), cut: row.get(1)? }, row.size(2)?))
+                },
+            )? {
+                if bytes < BATCH_BYTES {
+                    batch.push(queued);
+                    bytes += size;
+                }
+            }
+            self.execute(
+                "UPDATE queue SET style = ? WHERE target = ? AND report <= ?",
+                params![
+                    style_number(style)?,
+                    ledger.target,
+                    batch.last().map(|last| last.report.0)
+                ],
+            )?;
+            Ok(batch)
+        })
+    }
+
+    /// The entries that may stand past a ledger's mark, in the order they were planned.
+    pub fn planned(&self, ledger: &Ledger) -> Result<Vec<Entry>> {
+        let planned = self.all(
+            "SELECT report, style FROM queue WHERE target = ? AND style IS NOT NULL ORDER BY report",
+            [ledger.target],
+            |row| Ok(Some(ReportId(row.get(0)?)).zip(row.style(1)?)),
+        )?;
+        planned.into_iter().flatten().map(|(report, style)| self.entry(report, style)).collect()
+    }
+
+    /// Records why the reports for `target` are held. Each one whose reason this changes gets a
+    /// `REPORT_APPEND_FAILED` event, and so does `tried` in any case.
+    pub fn hold(
+        &self,
+        target: Option<&Utf8Path>,
+        reason: Reason,
+        tried: Option<ReportId>,
+    ) -> Result<()> {
+        self.write(|| {
+            let mut held = self.all(
+                "UPDATE queue SET reason = ?1 WHERE target = ?2 AND (reason IS NOT ?1 OR report = ?3)
+                 RETURNING report",
+                params![reason.as_str(), self.target_id(target)?, tried.map(|id| id.0)],
+                |row| row.get(0).map(ReportId),
+            )?;
+            held.sort();
+            let failed = |id| self.report_event(EventKind::ReportAppendFailed, Some(reason), id);
+            held.into_iter().try_for_each(failed)
+        })
+    }
+
+    /// Gives `default` to the held reports that have no destination, and to their tasks.
+    pub fn assign_default(&self, default: &Utf8Path) -> Result<()> {
+        self.write(|| {
+            let target = self.intern(default)?;
+            self.execute(
+                "UPDATE tasks SET target = ? WHERE target IS NULL AND seq IN
+                 (SELECT task FROM queue JOIN reports ON id = report WHERE queue.target = 0)",
+                [target],
+            )?;
+            let query = "SELECT report FROM queue WHERE target = 0";
+            let reports = self.all(query, [], |row| row.get(0).map(ReportId))?;
+            reports.into_iter().try_for_each(|report| self.requeue(report, target))
+        })
+    }
+
+    /// Sends a task's later reports to `to`. Those it already has stay where they are queued.
+    pub fn retarget_task(&self, id: &str, to: &Utf8Path) -> Result<()> {
+        self.write(|| {
+            let query = "UPDATE tasks SET target = ?1 WHERE id = ?2 AND target IS NOT ?1";
+            if self.execute(query, params![self.intern(to)?, id])? > 0 {
+                self.insert_event(EventKind::TaskRetargeted, None, Some(id), Some(to), None)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Queues those of `reports` that still wait for `from` for `to` instead. The caller has made
+    /// sure that they are not in the old file.
+    pub fn move_reports(
+        &self,
+        reports: &[ReportId],
+        from: Option<&Utf8Path>,
+        to: &Utf8Path,
+    ) -> Result<()> {
+        self.write(|| {
+            let (from, to) = (self.target_id(from)?, self.intern(to)?);
+            for &report in reports {
+                let query = "SELECT 1 FROM queue WHERE target = ? AND report = ?";
+                if self.first(query, [from, report.0], |_| Ok(()))?.is_some() {
+                    self.requeue(report, to)?;
+                    self.report_event(EventKind::ReportMoved, None, report)?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn requeue(&self, report: ReportId, target: i64) -> Result<()> {
+        self.execute(
+            "DELETE FROM queue WHERE report = ?1 AND target = (SELECT target FROM reports WHERE id = ?1)",
+            [report.0],
+        )?;
+        self.execute("UPDATE reports SET target = ? WHERE id = ?", [target, report.0])?;
+        self.execute("INSERT INTO queue (target, report) VALUES (?, ?)", [target, report.0])
+            .map(drop)
+    }
+}

@@ -1,0 +1,80 @@
+//! The schema's version, and migrations.
+
+use camino::Utf8Path;
+use rusqlite::{Connection, Transaction, TransactionBehavior};
+
+use crate::connection::wait_for_writer;
+use crate::error::sql;
+use crate::{Error, ErrorKind, Result};
+
+/// Step N takes a store from version N to N + 1. A released step never changes.
+const MIGRATIONS: [&str; 1] = [include_str!("schema/1.sql")];
+const APPLICATION_ID: i32 = i32::from_be_bytes(*b"tsui");
+
+pub(crate) fn migrate(db: &Connection, path: &Utf8Path) -> Result<()> {
+    let found = version(db)?;
+    if found == 0 {
+        keep_private(path)?;
+    }
+    use_log(db)?;
+    if found == MIGRATIONS.len() {
+        return Ok(());
+    }
+    let change = Transaction::new_unchecked(db, TransactionBehavior::Immediate).map_err(sql)?;
+    // Another process may have got here first.
+    for (step, version) in MIGRATIONS.iter().zip(1..).skip(version(db)?) {
+        db.execute_batch(step).map_err(sql)?;
+        db.pragma_update(None, "application_id", APPLICATION_ID).map_err(sql)?;
+        db.pragma_update(None, "user_version", version).map_err(sql)?;
+    }
+    change.commit().map_err(sql)
+}
+
+fn version(db: &Connection) -> Result<usize> {
+    let _snapshot =
+        db.is_autocommit().then(|| db.unchecked_transaction()).transpose().map_err(sql)?;
+    let pragma = |name| db.pragma_query_value(None, name, |row| row.get::<_, i32>(0)).map_err(sql);
+    let latest = MIGRATIONS.len();
+    match (pragma("application_id")?, usize::try_from(pragma("user_version")?)) {
+        (APPLICATION_ID, Ok(found)) if found > latest => Err(Error::new(
+            ErrorKind::TooNew,
+            format!("it has format {found}, and this tsuiki reads formats up to {latest}"),
+        )),
+        (APPLICATION_ID, Ok(found @ 1..)) => Ok(found),
+        (0, Ok(0)) if pragma("schema_version")? == 0 => Ok(0),
+        _ => Err(Error::new(ErrorKind::Broken, "it is the database of another program")),
+    }
+}
+
+/// Switching to WAL mode can fail as busy at once, without asking the busy handler. It is asked
+/// for at every open, since a copy made by `VACUUM INTO` has lost the mode.
+fn use_log(db: &Connection) -> Result<()> {
+    let mut attempts = 0..;
+    loop {
+        let mode = db.query_row("PRAGMA journal_mode = WAL", [], |row| row.get::<_, String>(0));
+        match mode.map_err(sql) {
+            Ok(mode) if mode == "wal" => return Ok(()),
+            Ok(_) => {
+                return Err(Error::new(ErrorKind::Io, "its file system cannot hold a WAL database"));
+            }
+            Err(error)
+                if error.kind() == ErrorKind::Busy
+                    && attempts.next().is_some_and(wait_for_writer) => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
+/// SQLite gives its other files the mode of this one.
+fn keep_private(path: &Utf8Path) -> Result<()> {
+    cfg_select! {
+        unix => {
+            let mode = std::os::unix::fs::PermissionsExt::from_mode(0o600);
+            std::fs::set_permissions(path, mode).map_err(Error::io)
+        }
+        _ => {
+            let _ = path;
+            Ok(())
+        }
+    }
+}
