@@ -1,6 +1,6 @@
 //! Opening, transactions and durability.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::fs::File;
 use std::time::Duration;
 
@@ -22,6 +22,7 @@ pub struct Store {
     pub(crate) db: Connection,
     log_path: Utf8PathBuf,
     log: OnceCell<File>,
+    sync_failed: Cell<bool>,
 }
 
 impl Store {
@@ -31,7 +32,7 @@ impl Store {
     pub fn open(path: &Utf8Path) -> Result<Self> {
         refuse_other_files(path)?;
         let flags = OpenFlags::default().difference(OpenFlags::SQLITE_OPEN_URI);
-        let db = Connection::open_with_flags(path, flags).map_err(sql)?;
+        let mut db = Connection::open_with_flags(path, flags).map_err(sql)?;
         db.set_db_config(KEEP_LOG, true).map_err(sql)?;
         db.busy_handler(Some(wait_for_writer)).map_err(sql)?;
         db.set_prepared_statement_cache_capacity(64);
@@ -41,22 +42,36 @@ impl Store {
         .map_err(sql)?;
         schema::migrate(&db, path)?;
         let log_path = format!("{}-wal", db.path().unwrap_or(path.as_str())).into();
-        Ok(Self { db, log_path, log: OnceCell::new() })
+        Ok(Self { db, log_path, log: OnceCell::new(), sync_failed: Cell::new(false) })
     }
 
     /// Makes every transaction committed so far, by any process, survive power loss.
     pub fn sync(&self) -> Result<()> {
+        if !self.sync_failed.get() && self.sync_log().is_ok() {
+            return Ok(());
+        }
+        // After a failed sync Linux calls the pages clean, and the next one succeeds without
+        // writing them. Copying the log into the main file writes them all anew.
+        self.sync_failed.set(true);
+        if self.first("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? != Some(0) {
+            return Err(Error::new(ErrorKind::Io, "its log could not be synced"));
+        }
+        self.sync_failed.set(false);
+        Ok(())
+    }
+
+    fn sync_log(&self) -> std::io::Result<()> {
         // A commit is either in the write-ahead log, or was copied from it by a checkpoint, which
         // syncs. `synchronous = FULL` would sync the same file, but with all other writers locked
         // out. SQLite keeps no locks on the log, so a second descriptor is safe.
         let log = match self.log.get() {
             Some(log) => log,
             None => {
-                let log = File::options().write(true).open(&self.log_path).map_err(Error::io)?;
+                let log = File::options().write(true).open(&self.log_path)?;
                 self.log.get_or_init(|| log)
             }
         };
-        fault::perform(Op::SyncStore(&self.log_path), || log.sync_data()).map_err(Error::io)
+        fault::perform(Op::SyncStore(&self.log_path), || log.sync_data())
     }
 
     /// Runs `work` as one transaction.

@@ -44,7 +44,7 @@ impl Error {
 /// Stands in for `From<rusqlite::Error>`, which would put rusqlite in the public API.
 pub(crate) fn sql(error: rusqlite::Error) -> Error {
     let kind = match error.sqlite_error() {
-        Some(failure) if failure.extended_code == rusqlite::ffi::SQLITE_IOERR_SHMSIZE => {
+        Some(failure) if failure.extended_code.get() == rusqlite::ffi::SQLITE_IOERR_SHMSIZE => {
             ErrorKind::Full
         }
         Some(failure) => match failure.code {

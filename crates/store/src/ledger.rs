@@ -25,8 +25,8 @@ pub struct Ledger {
     pub encoding: Option<Encoding>,
     /// What was wrong with the file when it was last looked at.
     pub damage: Option<Reason>,
-    /// A sync failed, so what lies past the mark may not be on the disk, however it reads.
-    pub unsynced: bool,
+    /// A sync failed, so the bytes from here on may not be on the disk, however they read.
+    pub unsynced: Option<u64>,
     /// A restore has begun and not ended.
     pub restoring: bool,
     /// The copy that the restore made of the damaged file.
@@ -66,7 +66,7 @@ fn read_ledger(row: &Row<'_>) -> rusqlite::Result<Ledger> {
         stamp: row.get_ref(6)?.as_blob_or_null()?.and_then(Stamp::from_bytes),
         encoding: row.maybe_name(7)?,
         damage: row.maybe_name(8)?,
-        unsynced: row.get(9)?,
+        unsynced: row.get::<_, Option<i64>>(9)?.map(i64::cast_unsigned),
         restoring: row.get(10)?,
         quarantine: row.path(11)?,
     })
@@ -199,7 +199,7 @@ impl Store {
                 ledger.stamp.map(Stamp::to_bytes),
                 ledger.encoding.map(Encoding::as_str),
                 ledger.damage.map(Reason::as_str),
-                ledger.unsynced,
+                ledger.unsynced.map(u64::cast_signed),
                 ledger.restoring,
                 ledger.quarantine.as_deref().map(Utf8Path::as_str),
                 ledger.id,

@@ -17,7 +17,7 @@
 //! store.sync()?;
 //! assert_eq!(done.task.status, TaskStatus::Completed);
 //! assert!(matches!(done.report, Some(Taken::New(_))));
-//! # Ok::<(), tsuiki_store::Error>(())
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod complete;

@@ -31,6 +31,12 @@ impl Store {
         self.all(query, [], |row| row.path(0))
     }
 
+    /// Whether `report` still waits for the file at `path`.
+    pub fn is_waiting(&self, path: &Utf8Path, report: ReportId) -> Result<bool> {
+        let query = "SELECT 1 FROM queue WHERE target = (SELECT id FROM targets WHERE path = ?) AND report = ?";
+        Ok(self.first(query, params![path.as_str(), report.0], |_| Ok(()))?.is_some())
+    }
+
     /// The oldest and the newest report that wait for a ledger's file.
     pub fn waiting(&self, ledger: &Ledger) -> Result<Option<(ReportId, ReportId)>> {
         let query = "SELECT report, (SELECT max(report) FROM queue WHERE target = ?1)

@@ -55,7 +55,10 @@ fn use_log(db: &Connection) -> Result<()> {
         match mode.map_err(sql) {
             Ok(mode) if mode == "wal" => return Ok(()),
             Ok(_) => {
-                return Err(Error::new(ErrorKind::Io, "its file system cannot hold a WAL database"));
+                return Err(Error::new(
+                    ErrorKind::Io,
+                    "its file system cannot hold a WAL database",
+                ));
             }
             Err(error)
                 if error.kind() == ErrorKind::Busy

@@ -57,7 +57,7 @@ CREATE TABLE ledgers (
     stamp      BLOB,
     encoding   TEXT,
     damage     TEXT,
-    unsynced   INTEGER NOT NULL DEFAULT 0,
+    unsynced   INTEGER,
     restoring  INTEGER NOT NULL DEFAULT 0,
     quarantine TEXT
 ) STRICT;

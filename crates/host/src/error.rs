@@ -1,0 +1,163 @@
+use std::fmt;
+
+use serde::Serialize;
+use tsuiki_core::Reason;
+
+/// A failure, with what to do about it. In JSON it stands under the key `error`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, thiserror::Error)]
+#[error("{message}")]
+#[non_exhaustive]
+pub struct Error {
+    /// What kind of failure it is, for programs.
+    pub code: Code,
+    /// The cause.
+    pub message: String,
+    /// The next step.
+    pub hint: String,
+}
+
+/// What kind of failure an [`Error`] is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Code {
+    /// One of the reasons for which a report can be held or refused.
+    Reason(Reason),
+    /// `config.toml` cannot be used.
+    ConfigInvalid,
+    /// A request or an argument is malformed.
+    RequestInvalid,
+    /// No task has this id.
+    TaskNotFound,
+    /// Another task has this id.
+    TaskConflict,
+    /// The task is completed, which is final.
+    TaskCompleted,
+    /// No destination serves this session.
+    UnknownSession,
+    /// There is no target, no session and no default.
+    NoDestination,
+    /// There is no `accept` to undo.
+    NoPreviousLedger,
+    /// A later release wrote the store.
+    StoreTooNew,
+    /// The store is no database of tsuiki's, or is corrupt.
+    StoreBroken,
+    /// The agent cannot be kept away from the files.
+    GuardUnavailable,
+    /// The store was open in a process that has since forked.
+    Forked,
+    /// A bug in tsuiki.
+    Internal,
+}
+
+impl Code {
+    /// The spelling used in JSON.
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::Reason(reason) => reason.as_str(),
+            Self::ConfigInvalid => "CONFIG_INVALID",
+            Self::RequestInvalid => "REQUEST_INVALID",
+            Self::TaskNotFound => "TASK_NOT_FOUND",
+            Self::TaskConflict => "TASK_CONFLICT",
+            Self::TaskCompleted => "TASK_COMPLETED",
+            Self::UnknownSession => "UNKNOWN_SESSION",
+            Self::NoDestination => "NO_DESTINATION",
+            Self::NoPreviousLedger => "NO_PREVIOUS_LEDGER",
+            Self::StoreTooNew => "STORE_TOO_NEW",
+            Self::StoreBroken => "STORE_BROKEN",
+            Self::GuardUnavailable => "GUARD_UNAVAILABLE",
+            Self::Forked => "FORKED",
+            Self::Internal => "INTERNAL",
+        }
+    }
+}
+
+impl From<Reason> for Code {
+    fn from(reason: Reason) -> Self {
+        Self::Reason(reason)
+    }
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+impl Serialize for Code {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(self.as_str())
+    }
+}
+
+impl Error {
+    /// An error from its parts.
+    pub fn new(code: impl Into<Code>, message: impl fmt::Display, hint: impl fmt::Display) -> Self {
+        Self { code: code.into(), message: message.to_string(), hint: hint.to_string() }
+    }
+
+    /// A failure of the OS while doing `what`, as in "read a.txt".
+    pub fn io(what: impl fmt::Display, error: &std::io::Error) -> Self {
+        let hint = "check the path, its permissions and the free space, then try again";
+        Self::new(Reason::from(error), format!("cannot {what}: {error}"), hint)
+    }
+
+    /// The reply that stands for this error: `{"error":{"code","message","hint"}}`.
+    pub fn to_json(&self) -> String {
+        serde_json::json!({ "error": self }).to_string()
+    }
+
+    pub(crate) fn invalid(message: impl fmt::Display, hint: impl fmt::Display) -> Self {
+        Self::new(Code::RequestInvalid, message, hint)
+    }
+
+    /// Trouble with a destination. [`Home::hint`](crate::Home) adds the next step.
+    pub(crate) fn found(reason: Reason, message: impl fmt::Display) -> Self {
+        Self::new(reason, message, "")
+    }
+
+    /// Says where in a larger input the error lies.
+    pub(crate) fn at(self, place: impl fmt::Display) -> Self {
+        Self { message: format!("{place}: {}", self.message), ..self }
+    }
+
+    /// The reason to record for a report that this error holds up.
+    pub(crate) fn reason(&self) -> Reason {
+        match self.code {
+            Code::Reason(reason) => reason,
+            Code::ConfigInvalid | Code::NoDestination => Reason::TargetNotAllowed,
+            _ => Reason::IoError,
+        }
+    }
+}
+
+impl From<tsuiki_append::Error> for Error {
+    fn from(error: tsuiki_append::Error) -> Self {
+        Self::found(error.reason(), error)
+    }
+}
+
+impl From<tsuiki_store::Error> for Error {
+    fn from(error: tsuiki_store::Error) -> Self {
+        use tsuiki_store::ErrorKind;
+        let (code, hint) = match error.kind() {
+            ErrorKind::TooNew => (Code::StoreTooNew, "upgrade tsuiki; the store was left as it is"),
+            ErrorKind::Broken => (
+                Code::StoreBroken,
+                "put a backup of the home in place, or start another with --home DIR; the report files are untouched",
+            ),
+            ErrorKind::Full => {
+                (Reason::NoSpace.into(), "free some space on the home's disk, then try again")
+            }
+            ErrorKind::Busy => (
+                Reason::LockTimeout.into(),
+                "resume or end the tsuiki process that is stuck, then try again",
+            ),
+            _ => (
+                Reason::IoError.into(),
+                "check that the home is writable and on a local disk, then try again",
+            ),
+        };
+        Self::new(code, format!("the store cannot be used: {error}"), hint)
+    }
+}

@@ -1,0 +1,167 @@
+//! The folder that holds the config, the store, locks and quarantined text.
+
+use std::fs::{self, File};
+use std::io;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use etcetera::BaseStrategy;
+use tsuiki_core::Digest;
+
+use crate::config::Config;
+use crate::{Error, Result, Target};
+
+const CONFIG: &str = "config.toml";
+const STORE: &str = "tsuiki.db";
+const LOCKS: &str = "locks";
+const QUARANTINE: &str = "quarantine";
+const RESERVE: &str = "reserve";
+
+/// Where tsuiki keeps its own files.
+#[derive(Debug, Clone)]
+pub struct Home {
+    path: Utf8PathBuf,
+}
+
+impl Home {
+    /// `folder`, else `TSUIKI_HOME`, else `tsuiki` in the user's data folder. Creates nothing.
+    ///
+    /// It is never searched for from the working directory, where an agent or a cloned repository
+    /// could plant an allowlist.
+    pub fn locate(folder: Option<&Utf8Path>) -> Result<Self> {
+        let hint = "name a folder with --home DIR or TSUIKI_HOME";
+        let folder = match (folder, std::env::var_os("TSUIKI_HOME")) {
+            (Some(folder), _) => folder.into(),
+            (None, Some(folder)) if !folder.is_empty() => folder.into(),
+            (None, _) => match etcetera::choose_base_strategy() {
+                Ok(folders) => folders.data_dir().join("tsuiki"),
+                Err(error) => return Err(Error::invalid(error, hint)),
+            },
+        };
+        let folder = Utf8PathBuf::try_from(folder).map_err(|error| Error::invalid(error, hint))?;
+        Ok(Self { path: real_path(&folder)? })
+    }
+
+    /// The folder, absolute and with links resolved.
+    pub fn path(&self) -> &Utf8Path {
+        &self.path
+    }
+
+    /// The allowlist as it is now. This does not open the store.
+    pub fn targets(&self) -> Result<Vec<Target>> {
+        Ok(Config::parse(self, self.read_config()?)?.targets)
+    }
+
+    /// Whether a command finds this home without `--home`.
+    pub(crate) fn is_implied(&self) -> bool {
+        Self::locate(None).is_ok_and(|implied| implied.path == self.path)
+    }
+
+    pub(crate) fn create(&self) -> Result<()> {
+        if self.path.join(LOCKS).is_dir() {
+            return Ok(());
+        }
+        let create = || {
+            fs::create_dir_all(&self.path)?;
+            // A folder that is already in other use keeps its mode.
+            if fs::read_dir(&self.path)?.next().is_none() {
+                keep_private(&self.path)?;
+            }
+            for name in [QUARANTINE, LOCKS] {
+                fs::create_dir_all(self.path.join(name))?;
+                keep_private(&self.path.join(name))?;
+            }
+            sync_name(&self.path)
+        };
+        create().map_err(|error| Error::io(format_args!("create the home {}", self.path), &error))
+    }
+
+    pub(crate) fn config(&self) -> Utf8PathBuf {
+        self.path.join(CONFIG)
+    }
+
+    /// The bytes of the config, or `None` if there is none.
+    pub(crate) fn read_config(&self) -> Result<Option<Vec<u8>>> {
+        let path = self.config();
+        match fs::read(&path) {
+            Ok(bytes) => Ok(Some(bytes)),
+            Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => Ok(None),
+            Err(error) => Err(Error::io(format_args!("read {path}"), &error)),
+        }
+    }
+
+    pub(crate) fn store(&self) -> Utf8PathBuf {
+        self.path.join(STORE)
+    }
+
+    /// The only destination while there is no config.
+    pub(crate) fn built_in_target(&self) -> Utf8PathBuf {
+        self.path.join("reports").join("default.txt")
+    }
+
+    /// The side file whose lock stands for `file`.
+    pub(crate) fn lock(&self, file: &Utf8Path) -> Utf8PathBuf {
+        self.path.join(LOCKS).join(&Digest::of(file.as_str().as_bytes()).to_string()[..32])
+    }
+
+    pub(crate) fn quarantine(&self) -> Utf8PathBuf {
+        self.path.join(QUARANTINE)
+    }
+
+    /// Whether `file` is one of tsuiki's own, in any case of letters.
+    pub(crate) fn owns(&self, file: &Utf8Path) -> bool {
+        let lower = |path: &Utf8Path| Utf8PathBuf::from(path.as_str().to_lowercase());
+        let file = lower(file);
+        let first = file.strip_prefix(lower(&self.path)).ok().and_then(|rest| rest.iter().next());
+        first.is_some_and(|name| {
+            [LOCKS, QUARANTINE, RESERVE].contains(&name)
+                || name.starts_with(CONFIG)
+                || name.starts_with(STORE)
+        })
+    }
+
+    /// Sets aside room enough to record a few outcomes once the disk is full.
+    pub(crate) fn keep_reserve(&self) {
+        let path = self.path.join(RESERVE);
+        if !path.exists() && fs::write(&path, vec![0xFF; 192 << 10]).is_err() {
+            self.release_reserve();
+        }
+    }
+
+    /// Gives that room back, and returns whether there was any.
+    pub(crate) fn release_reserve(&self) -> bool {
+        fs::remove_file(self.path.join(RESERVE)).is_ok()
+    }
+}
+
+/// `path` made absolute, with the links in the part of it that exists resolved.
+pub fn real_path(path: &Utf8Path) -> Result<Utf8PathBuf> {
+    let resolve = || {
+        let absolute = std::path::absolute(path)?;
+        let real = absolute.ancestors().find_map(|part| {
+            let mut real = dunce::canonicalize(part).ok()?;
+            real.extend(absolute.strip_prefix(part).ok()?);
+            Some(real)
+        });
+        Utf8PathBuf::try_from(real.unwrap_or(absolute)).map_err(|error| error.into_io_error())
+    };
+    resolve().map_err(|error| Error::io(format_args!("resolve {path:?}"), &error))
+}
+
+/// Makes the name of a file in the home durable. Windows has no such call.
+pub(crate) fn sync_name(path: &Utf8Path) -> io::Result<()> {
+    match path.parent() {
+        Some(folder) if cfg!(unix) => File::open(folder)?.sync_all(),
+        _ => Ok(()),
+    }
+}
+
+/// On Windows the home inherits its access rules, which in a user's profile admit that user only.
+pub(crate) fn keep_private(path: &Utf8Path) -> io::Result<()> {
+    cfg_select! {
+        unix => {
+            let mode = if path.is_dir() { 0o700 } else { 0o600 };
+            fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode))
+        }
+        _ => path.metadata().map(drop),
+    }
+}
