@@ -81,7 +81,7 @@ impl Config {
         })
     }
 
-    fn check(home: &Home, source: Option<Vec<u8>>) -> std::result::Result<Self, Problem> {
+    fn check(home: &Home, source: Option<Vec<u8>>) -> Result<Self, Problem> {
         let written = match &source {
             Some(bytes) => {
                 let text = Encoding::Utf8.decode(bytes).map_err(|_| "it is not saved as UTF-8")?;
@@ -118,7 +118,7 @@ impl Config {
         Ok(Self { source, destinations, targets })
     }
 
-    pub(crate) fn target(&self, path: &str) -> std::result::Result<&Target, NotAllowed> {
+    pub(crate) fn target(&self, path: &str) -> Result<&Target, NotAllowed> {
         let path = self.destinations.allowlist().check(path)?;
         Ok(self
             .targets
@@ -134,7 +134,7 @@ impl Config {
 
 impl Target {
     /// Default settings for a file that is not on the allowlist, so that it can be looked at.
-    pub(crate) fn unlisted(path: &str) -> std::result::Result<Self, NotAllowed> {
+    pub(crate) fn unlisted(path: &str) -> Result<Self, NotAllowed> {
         Ok(Self {
             path: Allowlist::new([path])?.check(path)?,
             sessions: Vec::new(),

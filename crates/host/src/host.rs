@@ -62,6 +62,12 @@ impl Host {
         &self.home
     }
 
+    /// Closes the connections that no call is using. The next call opens one again.
+    #[doc(hidden)]
+    pub fn disconnect(&self) {
+        locked(&self.idle).clear();
+    }
+
     pub(crate) fn config(&self) -> Result<Arc<Config>> {
         let source = self.home.read_config()?;
         let mut cached = locked(&self.config);

@@ -47,4 +47,4 @@ pub use tsuiki_store::{Event, EventKind};
 pub use watch::{Notice, NoticeKind};
 
 /// The result of a call on a [`Host`].
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -206,6 +206,15 @@ impl Restore {
     }
 }
 
+/// Names a file.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct TargetPath {
+    /// The file.
+    pub target: String,
+}
+
 fn yes() -> bool {
     true
 }

@@ -101,8 +101,8 @@ impl Host {
     pub fn log<E: From<Error>>(
         &self,
         request: &Log,
-        mut each: impl FnMut(Record) -> std::result::Result<(), E>,
-    ) -> std::result::Result<(), E> {
+        mut each: impl FnMut(Record) -> Result<(), E>,
+    ) -> Result<(), E> {
         let store = self.store_with(request.task.as_deref())?;
         let mut filter = LogFilter::default();
         (filter.session, filter.task) = (request.session.as_deref(), request.task.as_deref());
@@ -118,8 +118,8 @@ impl Host {
     pub fn events<E: From<Error>>(
         &self,
         task: Option<&str>,
-        mut each: impl FnMut(Event) -> std::result::Result<(), E>,
-    ) -> std::result::Result<(), E> {
+        mut each: impl FnMut(Event) -> Result<(), E>,
+    ) -> Result<(), E> {
         self.store_with(task)?.events(task).try_for_each(|event| each(event.map_err(Error::from)?))
     }
 

@@ -70,7 +70,7 @@ impl Host {
         let mut reports = Vec::new();
         self.log(&Log { task: Some(id.to_owned()), ..Log::default() }, |record| {
             reports.push(record);
-            Result::Ok(())
+            Ok::<_, Error>(())
         })?;
         Ok(Shown { task, reports })
     }
@@ -78,8 +78,8 @@ impl Host {
     /// Hands every task to `each`, oldest first, until it fails.
     pub fn tasks<E: From<Error>>(
         &self,
-        mut each: impl FnMut(Task) -> std::result::Result<(), E>,
-    ) -> std::result::Result<(), E> {
+        mut each: impl FnMut(Task) -> Result<(), E>,
+    ) -> Result<(), E> {
         self.store()?.tasks().try_for_each(|task| each(task.map_err(Error::from)?))
     }
 

@@ -87,8 +87,8 @@ impl Host {
     pub fn watch<E: From<Error>>(
         &self,
         stop: &AtomicBool,
-        mut tell: impl FnMut(Notice) -> std::result::Result<(), E>,
-    ) -> std::result::Result<(), E> {
+        mut tell: impl FnMut(Notice) -> Result<(), E>,
+    ) -> Result<(), E> {
         let failed = |error| Error::io("watch files", &std::io::Error::other(error));
         let (wake, woken) = mpsc::sync_channel(1);
         let on_event = move |event: notify::Result<notify::Event>| {

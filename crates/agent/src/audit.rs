@@ -1,0 +1,128 @@
+//! Finding the instructions that tell agents to write a destination themselves.
+
+mod passages;
+mod places;
+
+use std::collections::{HashSet, VecDeque};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use passages::Finder;
+use serde::Serialize;
+use tsuiki_host::{Code, Encoding, Error, Home, Result, real_path};
+
+/// Instructions and source files are far smaller.
+const LARGEST: u64 = 8 << 20;
+/// As far as the tools follow imports.
+const DEEPEST_IMPORT: u32 = 4;
+
+/// What [`audit`] found.
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct Audited {
+    /// The passages, by source, file and line.
+    pub findings: Vec<Finding>,
+    /// How many text files were read.
+    pub scanned: u64,
+    /// What could not be read.
+    pub warnings: Vec<String>,
+}
+
+/// A passage that tells an agent to save, write, append to or overwrite a destination.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The kind of file that it stands in.
+    pub source: Source,
+    /// That file.
+    pub path: Utf8PathBuf,
+    /// The line that names the destination, counted from 1.
+    pub line: usize,
+    /// The passage.
+    pub text: String,
+    /// The destination.
+    pub target: Utf8PathBuf,
+}
+
+tsuiki_core::named_enum! {
+    /// A kind of file that can instruct an agent.
+    pub enum Source {
+        /// Source code, scripts and templates.
+        Code = "code",
+        /// The project's standing instructions: rules, skills, commands and their imports.
+        Rules = "rules",
+        /// The user's standing instructions, for all projects.
+        UserRules = "user_rules",
+        /// What an agent wrote down to remember.
+        Memory = "memory",
+        /// Any other text.
+        Text = "text",
+    }
+}
+
+/// Reads `project` and every known place for standing instructions. It changes nothing.
+pub fn audit(home: &Home, project: &Utf8Path) -> Result<Audited> {
+    let project = real_path(project)?;
+    if !project.is_dir() {
+        let message = format!("{project} is not a folder");
+        return Err(Error::new(Code::RequestInvalid, message, "name the project's folder"));
+    }
+    let targets: Vec<_> = home.targets()?.iter().map(|target| target.path.to_path_buf()).collect();
+    let finder = Finder::new(&targets);
+    let mut audited = Audited::default();
+    let files = places::files(&project, home.path(), &mut audited.warnings);
+    let mut queue: VecDeque<_> =
+        files.into_iter().map(|(source, path)| (source, path, 0)).collect();
+    // Old reports quote old orders, and are none themselves.
+    let mut seen: HashSet<_> = targets.iter().cloned().collect();
+    while let Some((source, path, depth)) = queue.pop_front() {
+        let standing = !matches!(source, Source::Code | Source::Text);
+        if !seen.insert(real_path(&path)?) {
+            continue;
+        }
+        let text = match read(&path) {
+            Ok(Some(text)) => text,
+            Ok(None) => continue,
+            Err(error) => {
+                audited.warnings.push(format!("{path} was not read: {error}"));
+                continue;
+            }
+        };
+        audited.scanned += 1;
+        audited.findings.extend(finder.passages(&text, source != Source::Code).map(|found| {
+            Finding {
+                source,
+                path: path.clone(),
+                line: found.line,
+                text: found.text,
+                target: found.target.to_owned(),
+            }
+        }));
+        if standing && depth < DEEPEST_IMPORT {
+            // Ahead of the project's other files, among which an import would pass for plain text.
+            let at = queue
+                .partition_point(|(source, ..)| !matches!(source, Source::Code | Source::Text));
+            places::imports(&path, &text)
+                .for_each(|import| queue.insert(at, (source, import, depth + 1)));
+        }
+    }
+    audited
+        .findings
+        .sort_by(|a, b| (a.source as u8, &a.path, a.line).cmp(&(b.source as u8, &b.path, b.line)));
+    Ok(audited)
+}
+
+/// A file's text, or `None` if it is no text file.
+fn read(path: &Utf8Path) -> std::io::Result<Option<String>> {
+    use std::io::Read;
+    let (mut file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
+    (&mut file).take(8 << 10).read_to_end(&mut bytes)?;
+    if Encoding::Utf8.decode(&bytes).unwrap_or_else(|lossy| lossy).contains('\0') {
+        return Ok(None);
+    }
+    if file.metadata()?.len() > LARGEST {
+        return Err(std::io::Error::other("it is larger than 8 MiB"));
+    }
+    file.read_to_end(&mut bytes)?;
+    let text = Encoding::suggest(&bytes).unwrap_or_default().decode(&bytes);
+    Ok(Some(text.unwrap_or_else(|lossy| lossy).into_owned()))
+}

@@ -1,0 +1,75 @@
+//! Whether an effect touches a destination or the home.
+
+use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+use globset::GlobBuilder;
+use tsuiki_host::{Home, Target, real_path};
+
+use super::Effect;
+
+pub(super) struct Protected<'a> {
+    home: &'a Utf8Path,
+    targets: &'a [Target],
+}
+
+impl<'a> Protected<'a> {
+    pub(super) fn new(home: &'a Home, targets: &'a [Target]) -> Self {
+        Self { home: home.path(), targets }
+    }
+
+    /// A sentence on why `effect` must not happen.
+    pub(super) fn objection(&self, effect: &Effect) -> Option<String> {
+        let (path, with_content) = match effect {
+            Effect::Write(path) => (path, false),
+            Effect::Remove(path) => (path, true),
+            Effect::Operate(command) => {
+                return Some(format!("`tsuiki {command}` is for the operator."));
+            }
+        };
+        let path = comparable(&resolve(path)?);
+        let glob =
+            GlobBuilder::new(path.as_str()).literal_separator(true).backslash_escape(false).build();
+        let glob = glob
+            .ok()
+            .filter(|_| path.as_str().contains(['*', '?', '[', '{']))
+            .map(|it| it.compile_matcher());
+        let reaches = |protected: &Utf8Path| {
+            let reach = if with_content { usize::MAX } else { 1 };
+            let named =
+                |it: &Utf8Path| it == path || glob.as_ref().is_some_and(|glob| glob.is_match(it));
+            comparable(protected).ancestors().take(reach).any(named)
+        };
+        if let Some(target) = self.targets.iter().find(|target| reaches(&target.path)) {
+            Some(format!(
+                "{} holds other sessions' reports, and agents may only read it.",
+                target.path
+            ))
+        } else if path.starts_with(comparable(self.home)) || reaches(self.home) {
+            Some(format!("{} is tsuiki's own folder, and agents may only read it.", self.home))
+        } else {
+            None
+        }
+    }
+}
+
+/// Follows links, and a `..` after a folder that does not exist yet.
+fn resolve(path: &Utf8Path) -> Option<Utf8PathBuf> {
+    if path.as_str().len() > super::shell::LONGEST_PATH {
+        return None;
+    }
+    let mut plain = Utf8PathBuf::new();
+    for part in real_path(path).ok()?.components() {
+        match part {
+            Utf8Component::ParentDir => drop(plain.pop()),
+            part => plain.push(part),
+        }
+    }
+    real_path(&plain).ok()
+}
+
+fn comparable(path: &Utf8Path) -> Utf8PathBuf {
+    if cfg!(any(windows, target_os = "macos")) {
+        path.as_str().to_lowercase().replace('\\', "/").into()
+    } else {
+        path.to_owned()
+    }
+}

@@ -1,0 +1,186 @@
+//! Reading a command line far enough to see which files it would change.
+//!
+//! One reader serves POSIX shells and PowerShell, since a payload does not say which will run it.
+//! It follows quotes, variables, `cd`, here-documents and nested shells. It runs nothing.
+
+use std::collections::HashMap;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::effects::{self, Effect, locate};
+use super::text::Text;
+use crate::tool::user_home;
+
+/// No longer value is kept, or `A=$A$A` would double it at each repeat.
+pub(super) const LONGEST_PATH: usize = 4096;
+const DEEPEST: u32 = 16;
+/// Words that stand before a command and leave it a command.
+const PREFIXES: [&str; 19] = [
+    "sudo", "env", "command", "builtin", "exec", "nohup", "nice", "time", "timeout", "xargs",
+    "export", "if", "then", "elif", "else", "while", "until", "do", "!",
+];
+
+pub(super) fn effects(script: &str, cwd: Utf8PathBuf) -> Vec<Effect> {
+    let mut shell = Shell { cwd, ..Shell::default() };
+    shell.script(&mut Text::new(script), None);
+    shell.effects
+}
+
+pub(super) fn expand_tilde(path: &str) -> String {
+    match (
+        path.strip_prefix('~').filter(|it| it.is_empty() || it.starts_with(['/', '\\'])),
+        user_home(),
+    ) {
+        (Some(rest), Some(home)) => format!("{home}{rest}"),
+        _ => path.to_owned(),
+    }
+}
+
+#[derive(Default)]
+struct Shell {
+    cwd: Utf8PathBuf,
+    variables: HashMap<String, String>,
+    effects: Vec<Effect>,
+    depth: u32,
+}
+
+impl Shell {
+    /// Reads commands up to `end`. A subshell's `cd` ends with it.
+    fn script(&mut self, text: &mut Text<'_>, end: Option<char>) {
+        if self.depth == DEEPEST {
+            return;
+        }
+        let (cwd, mut words, mut stdin) = (self.cwd.clone(), Vec::new(), "");
+        self.depth += 1;
+        loop {
+            text.take_while(|c| c != '\n' && c.is_whitespace());
+            if text.eat("\\\n") || text.eat("`\n") || text.eat("`\r\n") {
+            } else if text.eat("#") {
+                text.take_while(|c| c != '\n');
+            } else if text.eat("<<<") || (!text.rest.starts_with("<<") && text.eat("<")) {
+                self.word(text, end);
+            } else if text.eat("<<") {
+                text.eat("-");
+                let delimiter = self.word(text, end);
+                stdin = text.here_document(&delimiter);
+            } else if text.eat_redirection() {
+                let path = self.word(text, end);
+                self.effects
+                    .extend((!path.is_empty()).then(|| Effect::Write(locate(&self.cwd, &path))));
+            } else if text.eat("(") {
+                self.script(text, Some(')'));
+            } else if text.at_separator(end) {
+                self.command(&std::mem::take(&mut words), std::mem::take(&mut stdin));
+                match text.next() {
+                    Some('\n') => text.skip_documents(),
+                    next if next.is_none() || next == end => break,
+                    _ => {}
+                }
+            } else if let Some(name) = text.eat_assignment().filter(|_| words.is_empty()) {
+                let value = self.word(text, end);
+                self.assign(name, value);
+            } else {
+                words.push(self.word(text, end));
+            }
+        }
+        (self.cwd, self.depth) = (cwd, self.depth - 1);
+    }
+
+    fn word(&mut self, text: &mut Text<'_>, end: Option<char>) -> String {
+        text.take_while(|c| c != '\n' && c.is_whitespace());
+        for (open, close) in
+            [("@'\n", "\n'@"), ("@'\r\n", "\n'@"), ("@\"\n", "\n\"@"), ("@\"\r\n", "\n\"@")]
+        {
+            if text.eat(open) {
+                return text.take_through(close).to_owned();
+            }
+        }
+        let (mut word, mut quoted, tilde) = (String::new(), false, text.rest.starts_with('~'));
+        while let Some(c) = text.rest.chars().next() {
+            if !quoted && (c.is_whitespace() || ";&|<>()".contains(c) || Some(c) == end) {
+                break;
+            }
+            text.next();
+            match c {
+                '"' => quoted = !quoted,
+                '\'' if !quoted => word += text.take_through("'"),
+                // Before anything else it is a separator in a Windows path.
+                '\\' if text.rest.starts_with(|c| {
+                    " \"'`;&|<>()\n".contains(c) || (!cfg!(windows) && "$\\".contains(c))
+                }) =>
+                {
+                    word.extend(text.next().filter(|c| *c != '\n'));
+                }
+                // In quotes, PowerShell's escape is the likelier meaning.
+                '`' if quoted => word.extend(text.next()),
+                '`' => self.script(text, Some('`')),
+                '$' if text.eat("(pwd)") => word += self.cwd.as_str(),
+                '$' if text.eat("(") => {
+                    self.script(text, Some(')'));
+                    word.push('$');
+                }
+                '$' => word += &self.value(text.variable_name(), word.len()),
+                c => word.push(c),
+            }
+        }
+        if tilde { expand_tilde(&word) } else { word }
+    }
+
+    /// An unknown value stays `$`, which keeps `rm -r $DIR/` from reading as `rm -r /`.
+    fn value(&self, name: &str, after: usize) -> String {
+        let name = name.strip_prefix("env:").unwrap_or(name);
+        let value = match name {
+            "PWD" | "pwd" => Some(self.cwd.to_string()),
+            _ => self.variables.get(name).cloned().or_else(|| crate::variable(name)),
+        };
+        value.filter(|value| after + value.len() <= LONGEST_PATH).unwrap_or_else(|| "$".into())
+    }
+
+    fn assign(&mut self, name: &str, value: String) {
+        let name = name.strip_prefix("env:").unwrap_or(name);
+        self.variables.insert(name.to_owned(), expand_tilde(&value));
+    }
+
+    fn command(&mut self, mut words: &[String], stdin: &str) {
+        let mut prefixed = false;
+        while let Some((first, rest)) = words.split_first() {
+            match first.split_once('=') {
+                Some((name, value)) => self.assign(name, value.to_owned()),
+                None if PREFIXES.contains(&first.as_str()) => prefixed = true,
+                None if prefixed && first.starts_with(|c: char| c == '-' || c.is_ascii_digit()) => {
+                }
+                None => break,
+            }
+            words = rest;
+        }
+        let Some((program, args)) = words.split_first() else { return };
+        let program = program.to_lowercase().replace('\\', "/");
+        let name = Utf8Path::new(&program).file_name().unwrap_or_default().trim_end_matches(".exe");
+        match name {
+            "cd" | "pushd" | "chdir" | "set-location" | "sl" | "push-location" => {
+                let to = args.iter().rfind(|arg| !arg.starts_with('-')).cloned();
+                let to = locate(&self.cwd, &to.unwrap_or_else(|| expand_tilde("~")));
+                self.cwd = if to.as_str().len() > LONGEST_PATH { "$".into() } else { to };
+            }
+            "eval" | "iex" | "invoke-expression" => {
+                self.script(&mut Text::new(&args.join(" ")), None)
+            }
+            "sh" | "bash" | "zsh" | "dash" | "pwsh" | "powershell" | "cmd" => {
+                let runs = |arg: &String| {
+                    let arg = arg.to_lowercase();
+                    arg == "-command"
+                        || (arg.starts_with(['-', '/']) && arg.len() <= 4 && arg.ends_with('c'))
+                };
+                let script = args.iter().position(runs).map(|at| args[at + 1..].join(" "));
+                self.script(&mut Text::new(script.as_deref().unwrap_or(stdin)), None);
+            }
+            "apply_patch" | "applypatch" => {
+                self.effects.extend(effects::of_patch(
+                    args.first().map_or(stdin, String::as_str),
+                    &self.cwd,
+                ));
+            }
+            _ => self.effects.extend(effects::of_command(name, args, &self.cwd)),
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! Connects AI agents to a [`tsuiki_host::Host`] without giving them a way to the report files.
+//!
+//! - [`run`] starts an agent with those files read-only, and files its final message.
+//! - [`hook`] serves the hooks of Claude Code, Codex and Gemini CLI, and [`setup`] installs them.
+//! - [`serve_mcp`] is for tools without hooks.
+//! - [`audit`] finds the instructions that tell agents to write the files themselves.
+
+mod audit;
+mod hook;
+mod mcp;
+mod run;
+mod setup;
+mod tool;
+
+pub use audit::{Audited, Finding, Source, audit};
+pub use hook::{Hooked, hook};
+pub use mcp::serve_mcp;
+pub use run::{Guard, Ran, Run, run};
+pub use setup::{Settings, Setup, setup};
+pub use tool::Tool;
+
+/// Names the task of an agent whose report is delivered by whoever started it.
+const TASK_VARIABLE: &str = "TSUIKI_TASK";
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn reports_for_itself() -> bool {
+    variable(TASK_VARIABLE).is_none()
+}
+
+fn session_or_inherited(session: Option<&str>) -> Option<String> {
+    session.map(str::to_owned).or_else(|| variable("TSUIKI_SESSION"))
+}
+
+/// A short name for `parts`, which no other sequence of parts has.
+fn fingerprint<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
+    let mut hasher = tsuiki_core::Hasher::default();
+    for part in parts {
+        hasher.update(&(part.len() as u64).to_le_bytes());
+        hasher.update(part.as_bytes());
+    }
+    hasher.finish().to_string()[..24].to_owned()
+}
+
+/// At most `limit` bytes of `text`, with an ellipsis where it was cut.
+fn shorten(text: &str, limit: usize) -> String {
+    match text.len() > limit {
+        true => format!("{}…", &text[..text.floor_char_boundary(limit - '…'.len_utf8())]),
+        false => text.to_owned(),
+    }
+}

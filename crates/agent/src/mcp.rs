@@ -1,0 +1,155 @@
+//! The MCP server, for tools without hooks. No tool of it takes a path.
+
+use rmcp::handler::server::router::tool::ToolRouter;
+use rmcp::handler::server::wrapper::Parameters;
+use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
+use rmcp::service::ServerInitializeError;
+use rmcp::{ServerHandler, ServiceExt, schemars, tool, tool_handler, tool_router};
+use serde::Deserialize;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
+use tsuiki_core::Body;
+use tsuiki_host::input::{MAX_JSON_LEN, mend_surrogates};
+use tsuiki_host::reply::State;
+use tsuiki_host::request::{AddTask, Complete, Log};
+use tsuiki_host::{Code, Error, Host, Result};
+
+use crate::{fingerprint, reports_for_itself, session_or_inherited, shorten};
+
+/// Serves MCP on standard input and output until the input ends.
+///
+/// Reports are filed for `session`, else for `TSUIKI_SESSION`. Where `TSUIKI_TASK` is set, the
+/// server only reads.
+pub fn serve_mcp(host: Host, session: Option<&str>) -> Result<()> {
+    let mut tools = Server::tool_router();
+    if !reports_for_itself() {
+        tools.remove_route("submit_report");
+    }
+    let server = Server { host, session: session_or_inherited(session), tools };
+    let failed = |error: &dyn std::fmt::Display| {
+        Error::new(
+            Code::RequestInvalid,
+            format!("MCP failed: {error}"),
+            "start this from an MCP client",
+        )
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.map_err(|error| Error::io("start the MCP server", &error))?;
+    let served = runtime.block_on(async {
+        let (mended, input) = tokio::io::duplex(64 << 10);
+        tokio::spawn(mend_input(mended));
+        match server.serve((input, tokio::io::stdout())).await {
+            Ok(running) => running.waiting().await.map(drop).map_err(|error| failed(&error)),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(failed(&error)),
+        }
+    });
+    // A read of standard input cannot be interrupted.
+    runtime.shutdown_background();
+    served
+}
+
+/// Most clients are JavaScript, whose JSON may hold half an emoji. An overlong line ends the input.
+async fn mend_input(mut to: DuplexStream) -> std::io::Result<()> {
+    let (mut from, mut line) = (BufReader::new(tokio::io::stdin()), Vec::new());
+    while (1..MAX_JSON_LEN)
+        .contains(&(&mut from).take(MAX_JSON_LEN as u64).read_until(b'\n', &mut line).await?)
+    {
+        to.write_all(mend_surrogates(String::from_utf8_lossy(&line)).as_bytes()).await?;
+        line.clear();
+    }
+    Ok(())
+}
+
+struct Server {
+    host: Host,
+    session: Option<String>,
+    tools: ToolRouter<Self>,
+}
+
+#[derive(Deserialize, schemars::JsonSchema)]
+struct Submit {
+    /// The whole text of your report, and nothing from earlier reports.
+    summary: String,
+    /// A few words that name the task.
+    title: Option<String>,
+    /// False if the task failed.
+    ok: Option<bool>,
+    /// A name for this report. Needed only to file the same text twice.
+    key: Option<String>,
+}
+
+#[derive(Deserialize, schemars::JsonSchema)]
+struct Latest {
+    /// How many reports: 5 unless given, and at most 50.
+    n: Option<u32>,
+}
+
+#[tool_router]
+impl Server {
+    /// Hand in your completion report. It is appended to the report file for you, once, so the
+    /// call is safe to repeat. Never write to that file yourself.
+    #[tool(annotations(destructive_hint = false, idempotent_hint = true, open_world_hint = false))]
+    fn submit_report(&self, Parameters(report): Parameters<Submit>) -> Result<String, String> {
+        let done = self.submit(report).map_err(|error| error.to_json())?;
+        let reply = serde_json::json!(done).to_string();
+        if done.report.is_some_and(|it| it.state == State::Refused) {
+            Err(reply)
+        } else {
+            Ok(reply)
+        }
+    }
+
+    /// Read this session's latest reports, oldest first.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    fn read_reports(&self, Parameters(latest): Parameters<Latest>) -> Result<String, String> {
+        let (mut request, mut entries) = (Log::default(), Vec::new());
+        (request.session, request.n) = (self.session.clone(), Some(latest.n.unwrap_or(5).min(50)));
+        let read = self.host.log(&request, |record| {
+            let body = shorten(record.body.as_deref().unwrap_or_default().trim_end(), 16 << 10);
+            entries.push(format!("{}\n{body}\n", record.header));
+            Ok::<_, Error>(())
+        });
+        read.map_err(|error| error.to_json())?;
+        Ok(if entries.is_empty() { "There are no reports yet.".into() } else { entries.join("\n") })
+    }
+}
+
+impl Server {
+    fn submit(&self, report: Submit) -> Result<tsuiki_host::reply::Completed> {
+        let Submit { summary, title, ok, key } = report;
+        // Checked first, so that no task is left behind.
+        Body::new(&summary).map_err(|reason| {
+            Error::new(reason, "the report was not kept", "send up to 16 MiB of text as `summary`")
+        })?;
+        let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+        let (title, key) =
+            (given(title).map_or("Report".into(), |it| shorten(&it, 200)), given(key));
+        // A client may restart the server and send again, so the task is named by what was sent.
+        let session = self.session.as_deref().unwrap_or_default();
+        let name = match &key {
+            Some(key) => fingerprint([session, key]),
+            None => fingerprint([session, &title, &summary]),
+        };
+        let mut done = Complete::new(format!("mcp-{name}")).summary(summary);
+        (done.ok, done.key) = (ok.unwrap_or(true), Some(name));
+        let mut task = AddTask::new(title);
+        (task.id, task.session) = (Some(done.task.clone()), self.session.clone());
+        match self.host.add_task(&task) {
+            Err(error) if error.code != Code::TaskConflict => Err(error),
+            _ => self.host.complete(&done),
+        }
+    }
+}
+
+#[tool_handler(router = self.tools)]
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        let how = match reports_for_itself() {
+            true => "When your task is done, hand in your report with submit_report.",
+            false => "Give your report as your final answer; it is filed for you.",
+        };
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("tsuiki", env!("CARGO_PKG_VERSION")))
+            .with_instructions(format!("{how} Never write to a report file yourself."))
+    }
+}

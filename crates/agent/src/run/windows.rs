@@ -1,0 +1,46 @@
+//! Starting a command, and outliving the Ctrl-C that the console sends to it and to tsuiki alike.
+
+use std::ffi::OsString;
+use std::io;
+use std::process::{Child, Command};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use signal_hook::consts::{SIGBREAK, SIGINT};
+
+use super::Mounts;
+
+pub(super) struct Process;
+
+pub(super) fn spawn(
+    words: &[OsString],
+    _: Option<&Mounts>,
+    prepare: impl FnOnce(&mut Command),
+) -> io::Result<(Child, Process)> {
+    // `Command` alone tries only `.exe`, and npm installs its launchers as `.cmd`.
+    let mut command =
+        Command::new(which::which(&words[0]).map_or_else(|_| words[0].clone(), Into::into));
+    prepare(command.args(&words[1..]));
+    Ok((command.spawn()?, Process))
+}
+
+pub(super) struct Signals(Arc<AtomicBool>);
+
+impl Signals {
+    pub(super) fn take() -> io::Result<Self> {
+        let came = Arc::default();
+        for signal in [SIGINT, SIGBREAK] {
+            signal_hook::flag::register(signal, Arc::clone(&came))?;
+        }
+        Ok(Self(came))
+    }
+
+    /// Whether the run was interrupted.
+    pub(super) fn came(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn forward_until_exit(&mut self, child: &mut Child, _: Process) -> io::Result<i32> {
+        Ok(child.wait()?.code().unwrap_or(1))
+    }
+}
