@@ -1,0 +1,5 @@
+//! The `tsuiki` command.
+
+fn main() -> std::process::ExitCode {
+    tsuiki_cli::main()
+}

@@ -1,0 +1,95 @@
+//! Writing to the terminal. All text passes through here, so none of it can drive the terminal.
+
+use std::fmt::{Display, Write as _};
+use std::io::{self, IsTerminal, Write};
+use std::sync::Mutex;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+use tsuiki_host::{Error, Host, Progress};
+
+use crate::exit::Failure;
+use crate::plain::Plain;
+
+pub(crate) struct Output {
+    pub(crate) json: bool,
+}
+
+impl Output {
+    pub(crate) fn new(json: bool) -> Self {
+        Self { json }
+    }
+
+    /// Prints one item of a list.
+    pub(crate) fn item(&self, item: &(impl Serialize + Plain)) -> Result<(), Failure> {
+        let text = if self.json { json(item) } else { harmless(&item.plain()) };
+        item.notes().iter().for_each(note);
+        io::stdout().write_all(text.as_bytes()).map_err(Failure::Stdout)
+    }
+
+    /// Prints the reply to a call. The call has taken effect, so the status stays if this fails.
+    pub(crate) fn reply(&self, reply: &(impl Serialize + Plain)) {
+        if let Err(failure) = self.item(reply) {
+            failure.report(self);
+        }
+    }
+
+    pub(crate) fn error(&self, error: &Error) {
+        if self.json {
+            let _ = io::stdout().write_all(json(&serde_json::json!({ "error": error })).as_bytes());
+        } else {
+            note(format_args!("error: {}: {}\nhint: {}", error.code, error.message, error.hint));
+        }
+    }
+}
+
+/// Prints a line on stderr, in one write, so that parallel runs do not mix theirs.
+pub(crate) fn note(text: impl Display) {
+    let _ = io::stderr().write_all(harmless(&format!("{text}\n")).as_bytes());
+}
+
+/// Controls, and the marks that reverse the direction of text.
+fn drives_terminal(c: char) -> bool {
+    (c.is_control() && !matches!(c, '\n' | '\t'))
+        || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Spells each such character as JSON would.
+fn harmless(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        if drives_terminal(c) {
+            let _ = write!(safe, "\\u{:04x}", u32::from(c));
+        } else {
+            safe.push(c);
+        }
+    }
+    safe
+}
+
+fn json(value: &impl Serialize) -> String {
+    harmless(&serde_json::to_string(value).expect("replies have only string keys")) + "\n"
+}
+
+/// Shows long passes over a file as a bar, if stderr is a terminal.
+pub(crate) fn with_progress_bar(host: Host) -> Host {
+    if !io::stderr().is_terminal() {
+        return host;
+    }
+    let shown = Mutex::new(None::<ProgressBar>);
+    host.with_progress(move |Progress { stage, path, done, total, .. }| {
+        let Ok(mut shown) = shown.lock() else { return };
+        if done >= total {
+            shown.take().inspect(|bar| bar.finish_and_clear());
+        } else if total >= 32 << 20 {
+            let bar = shown.get_or_insert_with(|| {
+                let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}");
+                let name = harmless(path.file_name().unwrap_or_default());
+                ProgressBar::new(total)
+                    .with_style(style.expect("a fixed template"))
+                    .with_message(format!("{stage} {name}"))
+            });
+            bar.set_position(done);
+        }
+    })
+}
