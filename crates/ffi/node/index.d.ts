@@ -1,0 +1,152 @@
+/** An open home. Calls run off the event loop, and any number may be under way. */
+export class Host {
+  /** Opens `home`, else TSUIKI_HOME, else the user's data folder. */
+  static open(home?: string): Promise<Host>;
+  /** Allows a file and adopts its text, or changes its settings. */
+  addTarget(request: AddTarget): Promise<{ target: Target; warnings: string[] }>;
+  /** Registers a task and fixes its destination. With an id it is safe to repeat. */
+  addTask(request: AddTask): Promise<{ task: Task; warnings: string[] }>;
+  /** Makes the oldest pending task running. */
+  claim(request?: { session?: string }): Promise<{ task: Task | null }>;
+  showTask(request: { task: Id }): Promise<{ task: Task; reports: ReportRecord[] }>;
+  /** Puts a failed or running task back to pending. */
+  retry(request: { task: Id }): Promise<{ task: Task; warnings: string[] }>;
+  /** Records the outcome and appends the report. It resolves for a held or refused report too. */
+  complete(request: Complete): Promise<{ task: Task; report: Report | null; warnings: string[] }>;
+  /** Tries again to deliver held reports. */
+  flush(): Promise<Delivery>;
+  status(): Promise<Status>;
+  /** Reports with their text, oldest first. */
+  log(request?: Log): Promise<{ reports: ReportRecord[] }>;
+  /** Compares every byte of one file, or of all, with its history. */
+  verify(request?: { target?: string; diff?: boolean }): Promise<{ targets: Verdict[] }>;
+  /** Puts a damaged file back, and keeps what it held in quarantine. */
+  restore(request: { target: string; previous?: boolean }): Promise<Restored>;
+  /** Takes a changed or missing file as it now is. */
+  accept(request: { target: string }): Promise<Accepted>;
+  /** Waits for the calls that are under way, and ends the handle. */
+  close(): Promise<void>;
+}
+
+/** A call was refused or failed. */
+export class TsuikiError extends Error {
+  /** Such as "TASK_NOT_FOUND". */
+  code: string;
+  /** The next step. */
+  hint: string;
+}
+
+/** The version of libtsuiki. */
+export function version(): string;
+
+export type Id = string | number;
+
+export interface Target {
+  path: string;
+  sessions: string[];
+  default: boolean;
+  encoding: "utf-8" | "shift_jis" | "utf-16le";
+  newline: "lf" | "crlf" | null;
+  on_change: "hold" | "restore";
+}
+
+export type AddTarget = Partial<Target> & { path: string };
+
+export interface AddTask {
+  title: string;
+  id?: Id | null;
+  session?: string | null;
+  target?: string | null;
+}
+
+export interface Complete {
+  task: Id;
+  ok?: boolean;
+  summary?: string | null;
+  /** What tells a retry from a follow-up, in place of the text itself. */
+  key?: string | null;
+}
+
+export interface Log {
+  session?: string;
+  task?: Id;
+  grep?: string;
+  n?: number;
+}
+
+export interface Task {
+  id: string;
+  title: string;
+  session: string | null;
+  target: string | null;
+  status: "pending" | "running" | "completed" | "failed";
+}
+
+export interface Report {
+  id: number | null;
+  /** A held report is safe in the store. Only a refused one needs sending again. */
+  state: "saved" | "held" | "refused";
+  reason: string | null;
+  duplicate: boolean;
+  offset: number | null;
+  length: number | null;
+  target: string | null;
+  hint: string | null;
+}
+
+export interface ReportRecord extends Report {
+  task: string;
+  title: string;
+  session: string | null;
+  outcome: "completed" | "failed";
+  at: string;
+  size: number;
+  body?: string;
+}
+
+export interface Delivery {
+  saved: number;
+  held: ReportRecord[];
+  warnings: string[];
+}
+
+export interface Status {
+  ok: boolean;
+  held: ReportRecord[];
+  damaged: Verdict[];
+  running: (Task & { since: string })[];
+  sessions: ReportRecord[];
+}
+
+export interface Verdict {
+  path: string;
+  ok: boolean;
+  reason: string | null;
+  sha256: string | null;
+  adopted: number;
+  message: string | null;
+  hint: string | null;
+  diagnosis: Diagnosis | null;
+}
+
+export interface Diagnosis {
+  change: "deleted" | "cut_short" | "replaced" | "edited" | "line_ends";
+  line: number;
+  reports_touched: number;
+  reports: number[];
+  diff: string | null;
+}
+
+export interface Restored extends Delivery {
+  path: string;
+  quarantine: string | null;
+  more_quarantine: string[];
+  mended: boolean;
+  hint: string | null;
+}
+
+export interface Accepted extends Delivery {
+  path: string;
+  changed: boolean;
+  hint: string | null;
+}

@@ -1,0 +1,74 @@
+import assert from "node:assert/strict";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { test } from "node:test";
+import { fileURLToPath } from "node:url";
+import { Host, TsuikiError, version } from "tsuiki";
+
+/** @param {import("node:test").TestContext} t */
+async function scene(t) {
+  const folder = mkdtempSync(join(tmpdir(), "tsuiki-"));
+  const [home, file] = [join(folder, "home"), join(folder, "報告.txt")];
+  writeFileSync(file, "過去の報告\n");
+  const host = await Host.open(home);
+  t.after(() => host.close().then(() => rmSync(folder, { recursive: true })));
+  await host.addTarget({ path: file, default: true });
+  return { host, home, file, text: () => readFileSync(file, "utf8") };
+}
+
+test("many calls at once each land once", async (t) => {
+  const { host, text } = await scene(t);
+  const ids = [...Array(400).keys()];
+  await Promise.all(ids.map((id) => host.addTask({ id, title: "Work" })));
+  const summary = "完了 😀".slice(0, -1);
+  const replies = Promise.all([...ids, ...ids].map((task) => host.complete({ task, summary })));
+  await host.close();
+  assert.equal((await replies).filter(({ report }) => report?.duplicate).length, 400);
+  assert.equal(text().split("完了 \ufffd\n").length, 401);
+  await assert.rejects(host.status(), /closed/);
+});
+
+test("a held report is a value, and an error has its code", async (t) => {
+  const { host, file, text } = await scene(t);
+  await host.addTask({ id: "t", title: "Work" });
+  assert.equal((await host.claim()).task?.id, "t");
+  assert.equal((await host.retry({ task: "t" })).task.status, "pending");
+  writeFileSync(file, "x");
+  assert.equal((await host.complete({ task: "t", summary: "Done." })).report?.state, "held");
+  assert.equal((await host.claim()).task, null);
+  assert.equal((await host.status()).ok, false);
+  assert.equal((await host.flush()).held.length, 1);
+  assert.equal((await host.verify()).targets[0].reason, "UNEXPECTED_SHRINK");
+  assert.equal((await host.restore({ target: file })).saved, 1);
+  assert.equal((await host.accept({ target: file })).changed, false);
+  assert.deepEqual((await host.log()).reports, (await host.showTask({ task: "t" })).reports);
+  assert.match(text(), /^過去の報告\n=== .*\nDone\.\n\n$/);
+  await assert.rejects(host.showTask({ task: "u" }), { code: "TASK_NOT_FOUND" });
+  await assert.rejects(Host.open(file), TsuikiError);
+  assert.match(version(), /^\d+\./);
+});
+
+test("a wait for a lock leaves the event loop free", { skip: process.platform !== "linux" }, async (t) => {
+  const { host, home } = await scene(t);
+  await host.addTask({ id: "t", title: "Work" });
+  const locks = join(home, "locks");
+  const lock = readdirSync(locks).map((name) => `flock '${join(locks, name)}'`);
+  const holder = spawn("sh", ["-c", `${lock.join(" ")} sh -c 'echo; cat'`]);
+  await once(holder.stdout, "data");
+  // Were the loop blocked, the holder would not be told to stop before the wait ran out.
+  setTimeout(() => holder.stdin.end(), 200);
+  assert.equal((await host.complete({ task: "t", summary: "Done." })).report?.state, "saved");
+});
+
+test("the example dispatches no task twice, though its reports are held", async (t) => {
+  const { home, file } = await scene(t);
+  writeFileSync(file, "x");
+  const example = fileURLToPath(new URL("example.js", import.meta.url));
+  const env = { ...process.env, TSUIKI_HOME: home };
+  const run = () => execFileSync(process.execPath, [example], { env, encoding: "utf8" });
+  assert.equal(run().match(/: report held/g)?.length, 2);
+  assert.equal(run(), "");
+});

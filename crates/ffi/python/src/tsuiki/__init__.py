@@ -1,0 +1,127 @@
+"""Appends AI agents' reports to their files, verified and exactly once."""
+
+import os
+from collections.abc import Sequence
+from typing import Self, TypeVar, cast
+
+from . import replies
+from ._library import Handle, TsuikiError, version
+
+__all__ = ["Host", "TsuikiError", "replies", "version"]
+
+_Path = str | os.PathLike[str]
+_Reply = TypeVar("_Reply")
+
+
+class Host:
+    """An open home: `home`, else TSUIKI_HOME, else the user's data folder.
+
+    Threads may share it, and a call releases the GIL. A forked child opens its own.
+    """
+
+    def __init__(self, home: _Path | None = None) -> None:
+        self._handle: Handle | None = Handle(home)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Ends the handle, once the calls that are under way have returned."""
+        self._handle = None
+
+    def add_target(
+        self,
+        path: _Path,
+        *,
+        sessions: Sequence[str] = (),
+        default: bool = False,
+        encoding: str | None = None,
+        newline: str | None = None,
+        on_change: str | None = None,
+    ) -> replies.TargetReply:
+        """Allows a file and adopts its text, or changes its settings."""
+        return self._call(
+            replies.TargetReply,
+            "target_add",
+            path=path,
+            sessions=sessions,
+            default=default,
+            encoding=encoding,
+            newline=newline,
+            on_change=on_change,
+        )
+
+    def add_task(
+        self,
+        title: str,
+        *,
+        id: str | int | None = None,
+        session: str | None = None,
+        target: _Path | None = None,
+    ) -> replies.TaskReply:
+        """Registers a task and fixes its destination. With an id it is safe to repeat."""
+        return self._call(
+            replies.TaskReply, "task_add", title=title, id=id, session=session, target=target
+        )
+
+    def claim(self, session: str | None = None) -> replies.Claimed:
+        """Makes the oldest pending task running."""
+        return self._call(replies.Claimed, "task_claim", session=session)
+
+    def show_task(self, task: str | int) -> replies.Shown:
+        """A task and its reports."""
+        return self._call(replies.Shown, "task_show", task=task)
+
+    def retry(self, task: str | int) -> replies.TaskReply:
+        """Puts a failed or running task back to pending."""
+        return self._call(replies.TaskReply, "task_retry", task=task)
+
+    def complete(
+        self,
+        task: str | int,
+        summary: str | None = None,
+        *,
+        ok: bool = True,
+        key: str | None = None,
+    ) -> replies.Completed:
+        """Records the outcome and appends the report. A held or refused report raises nothing."""
+        return self._call(replies.Completed, "complete", task=task, summary=summary, ok=ok, key=key)
+
+    def flush(self) -> replies.Flushed:
+        """Tries again to deliver held reports."""
+        return self._call(replies.Flushed, "flush")
+
+    def status(self) -> replies.Status:
+        """What is going on, and what needs a person."""
+        return self._call(replies.Status, "status")
+
+    def log(
+        self,
+        *,
+        session: str | None = None,
+        task: str | int | None = None,
+        grep: str | None = None,
+        n: int | None = None,
+    ) -> replies.Log:
+        """Reports with their text, oldest first."""
+        return self._call(replies.Log, "log", session=session, task=task, grep=grep, n=n)
+
+    def verify(self, target: _Path | None = None, *, diff: bool = False) -> replies.Verified:
+        """Compares every byte of one file, or of all, with its history."""
+        return self._call(replies.Verified, "verify", target=target, diff=diff)
+
+    def restore(self, target: _Path, *, previous: bool = False) -> replies.Restored:
+        """Puts a damaged file back, and keeps what it held in quarantine."""
+        return self._call(replies.Restored, "restore", target=target, previous=previous)
+
+    def accept(self, target: _Path) -> replies.Accepted:
+        """Takes a changed or missing file as it now is."""
+        return self._call(replies.Accepted, "accept", target=target)
+
+    def _call(self, _: type[_Reply], name: str, **fields: object) -> _Reply:
+        if (handle := self._handle) is None:
+            raise ValueError("this tsuiki Host is closed")
+        return cast(_Reply, handle.call(name, fields))

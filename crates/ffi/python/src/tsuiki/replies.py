@@ -1,0 +1,127 @@
+"""What the calls return: plain dicts, with the fields of the command line's JSON."""
+
+from typing import Literal, TypedDict
+
+
+class Target(TypedDict):
+    path: str
+    sessions: list[str]
+    default: bool
+    encoding: str
+    newline: str | None
+    on_change: str
+
+
+class Task(TypedDict):
+    id: str
+    title: str
+    session: str | None
+    target: str | None
+    status: Literal["pending", "running", "completed", "failed"]
+
+
+class Report(TypedDict):
+    """A held report is safe in the store. Only a refused one needs sending again."""
+
+    id: int | None
+    state: Literal["saved", "held", "refused"]
+    reason: str | None
+    duplicate: bool
+    offset: int | None
+    length: int | None
+    target: str | None
+    hint: str | None
+
+
+class Record(Report):
+    task: str
+    title: str
+    session: str | None
+    outcome: Literal["completed", "failed"]
+    at: str
+    size: int
+
+
+class Entry(Record):
+    body: str
+
+
+class Running(Task):
+    since: str
+
+
+class Diagnosis(TypedDict):
+    change: str
+    line: int
+    reports_touched: int
+    reports: list[int]
+    diff: str | None
+
+
+class Verdict(TypedDict):
+    path: str
+    ok: bool
+    reason: str | None
+    sha256: str | None
+    adopted: int
+    message: str | None
+    hint: str | None
+    diagnosis: Diagnosis | None
+
+
+class TargetReply(TypedDict):
+    target: Target
+    warnings: list[str]
+
+
+class TaskReply(TypedDict):
+    task: Task
+    warnings: list[str]
+
+
+class Claimed(TypedDict):
+    task: Task | None
+
+
+class Log(TypedDict):
+    reports: list[Entry]
+
+
+class Shown(Log):
+    task: Task
+
+
+class Completed(TaskReply):
+    report: Report | None
+
+
+class Flushed(TypedDict):
+    saved: int
+    held: list[Record]
+    warnings: list[str]
+
+
+class Status(TypedDict):
+    ok: bool
+    held: list[Record]
+    damaged: list[Verdict]
+    running: list[Running]
+    sessions: list[Record]
+
+
+class Verified(TypedDict):
+    targets: list[Verdict]
+
+
+class Restored(Flushed):
+    path: str
+    quarantine: str | None
+    more_quarantine: list[str]
+    mended: bool
+    hint: str | None
+
+
+class Accepted(Flushed):
+    path: str
+    changed: bool
+    hint: str | None

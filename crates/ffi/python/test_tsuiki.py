@@ -1,0 +1,76 @@
+import os
+import subprocess
+import sys
+import tempfile
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tsuiki import Host, TsuikiError, version
+
+
+class Wrapper(unittest.TestCase):
+    def setUp(self) -> None:
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.home, self.file = Path(folder.name, "home"), Path(folder.name, "報告.txt")
+        self.file.write_bytes("過去の報告\n".encode())
+        self.host = Host(self.home)
+        self.addCleanup(self.host.close)
+        self.host.add_target(self.file, default=True, sessions=["one"])
+
+    def text(self) -> str:
+        return self.file.read_bytes().decode()
+
+    def test_threads_share_a_handle(self) -> None:
+        def report(number: int) -> None:
+            self.host.add_task("Work", id=number // 2, session="one")
+            self.host.complete(number // 2, "完了 \ud83d")
+
+        with ThreadPoolExecutor(16) as pool:
+            list(pool.map(report, range(200)))
+        self.assertEqual(self.text().count("完了 \ufffd\n"), 100)
+        self.host.close()
+        self.assertRaises(ValueError, self.host.status)
+
+    def test_a_held_report_is_a_value_and_an_error_has_its_code(self) -> None:
+        host = self.host
+        task = host.add_task("Work")["task"]
+        self.assertEqual(host.claim()["task"], {**task, "status": "running"})
+        self.assertEqual(host.retry(task["id"])["task"], task)
+        self.file.write_bytes(b"x")
+        report = host.complete(task["id"], "Done.")["report"]
+        self.assertEqual(report and report["state"], "held")
+        self.assertIsNone(host.claim()["task"])
+        self.assertFalse(host.status()["ok"])
+        self.assertEqual(len(host.flush()["held"]), 1)
+        self.assertEqual(host.verify()["targets"][0]["reason"], "UNEXPECTED_SHRINK")
+        self.assertEqual(host.restore(self.file)["saved"], 1)
+        self.assertFalse(host.accept(self.file)["changed"])
+        self.assertEqual(host.log(n=1)["reports"], host.show_task(task["id"])["reports"])
+        self.assertRegex(self.text(), "^過去の報告\n=== .*\nDone.\n\n$")
+        with self.assertRaises(TsuikiError) as raised:
+            host.show_task("none")
+        self.assertEqual(raised.exception.code, "TASK_NOT_FOUND")
+        self.assertRaises(TsuikiError, Host, self.file)
+        self.assertRegex(version(), r"^\d+\.")
+
+    @unittest.skipUnless(hasattr(os, "fork"), "needs fork")
+    def test_a_forked_child_needs_its_own_handle(self) -> None:
+        self.host.add_task("Work", id="t")
+        if (child := os.fork()) == 0:
+            try:
+                self.host.status()
+            except TsuikiError as error:
+                Host(self.home).complete("t", error.code)
+            finally:
+                os._exit(0)
+        os.waitpid(child, 0)
+        self.assertEqual(self.host.log()["reports"][0]["body"], "FORKED")
+
+    def test_the_example_dispatches_no_task_twice_though_its_reports_are_held(self) -> None:
+        self.file.write_bytes(b"x")
+        command = [sys.executable, str(Path(__file__).with_name("example.py"))]
+        env = {**os.environ, "TSUIKI_HOME": str(self.home)}
+        self.assertEqual(subprocess.check_output(command, env=env).count(b": report held"), 2)
+        self.assertEqual(subprocess.check_output(command, env=env), b"")

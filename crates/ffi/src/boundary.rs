@@ -1,0 +1,98 @@
+//! From pointers to values and back, with no panic getting out.
+
+use std::ffi::{CStr, CString, c_char};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tsuiki_host::{Code, Error, Host, Result, input};
+
+use crate::{TSUIKI_ERROR, TSUIKI_OK};
+
+/// The arguments that all calls on a handle have.
+pub(crate) struct Call<'a> {
+    handle: Option<&'a crate::tsuiki_host>,
+    request: Result<&'a [u8]>,
+    reply: Option<&'a mut *mut c_char>,
+}
+
+impl Call<'_> {
+    /// # Safety
+    ///
+    /// Each pointer is null, or valid for as long as the result lives: `host` as an open handle,
+    /// `request` for reading `len` bytes, `reply` for writing.
+    pub(crate) unsafe fn new(
+        host: *const crate::tsuiki_host,
+        request: *const c_char,
+        len: usize,
+        reply: *mut *mut c_char,
+    ) -> Self {
+        let request = match len {
+            0 => Ok(&b"{}"[..]),
+            _ if request.is_null() => Err(null("request")),
+            // Such as -1, in the hope that it means "up to the NUL".
+            _ if len > isize::MAX as usize => {
+                Err(invalid("len is no length", "pass the request's length in bytes"))
+            }
+            // SAFETY: as the caller promised.
+            _ => Ok(unsafe { std::slice::from_raw_parts(request.cast(), len) }),
+        };
+        // SAFETY: as the caller promised.
+        unsafe { Self { handle: host.as_ref(), request, reply: reply.as_mut() } }
+    }
+
+    pub(crate) fn run<Q: DeserializeOwned, R: Serialize>(
+        self,
+        call: impl FnOnce(&Host, &Q) -> Result<R>,
+    ) -> i32 {
+        let Self { handle, request, reply } = self;
+        // A claim whose reply goes nowhere would lose its task.
+        let Some(reply) = reply else { return TSUIKI_ERROR };
+        answer(Some(reply), || {
+            let (handle, request) = (handle.ok_or_else(|| null("host"))?, input::parse(request?)?);
+            let reply = handle.with(|host| call(host, &request))?;
+            Ok(Some(serde_json::to_string(&reply).expect("replies have only string keys")))
+        })
+    }
+}
+
+/// Runs `work`, and hands the caller its JSON or that of its error.
+pub(crate) fn answer(
+    out: Option<&mut *mut c_char>,
+    work: impl FnOnce() -> Result<Option<String>>,
+) -> i32 {
+    let bug = |_| {
+        Err(Error::new(
+            Code::Internal,
+            "tsuiki panicked",
+            "the call is safe to repeat; please report this",
+        ))
+    };
+    let (code, json) = match catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(bug) {
+        Ok(json) => (TSUIKI_OK, json),
+        Err(error) => (TSUIKI_ERROR, Some(error.to_json())),
+    };
+    if let Some(out) = out {
+        // JSON has no raw NUL.
+        *out = json
+            .and_then(|json| CString::new(json).ok())
+            .map_or(std::ptr::null_mut(), CString::into_raw);
+    }
+    code
+}
+
+/// # Safety
+///
+/// `text` is null, or NUL-terminated and valid for `'a`.
+pub(crate) unsafe fn c_str<'a>(text: *const c_char) -> Option<&'a CStr> {
+    // SAFETY: as the caller promised.
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })
+}
+
+pub(crate) fn null(argument: &str) -> Error {
+    invalid(&format!("{argument} is NULL"), "see tsuiki.h for what each argument must be")
+}
+
+pub(crate) fn invalid(message: &str, hint: &str) -> Error {
+    Error::new(Code::RequestInvalid, message, hint)
+}

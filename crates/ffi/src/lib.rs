@@ -1,0 +1,258 @@
+//! libtsuiki: [`tsuiki_host::Host`] for other languages. `include/tsuiki.h` is generated from this
+//! file, and begins with the rules on ownership, threads and result codes that all calls share.
+//!
+//! Rust programs use `tsuiki-host` itself.
+
+#![allow(unsafe_code, non_camel_case_types)]
+// Every call has the same contract, which the header states once.
+#![allow(clippy::missing_safety_doc)]
+
+mod boundary;
+mod handle;
+
+use std::ffi::{CString, c_char};
+
+use ::tsuiki_host::request::{TargetPath, TaskId};
+use ::tsuiki_host::{Error, Host};
+use boundary::{Call, answer};
+pub use handle::tsuiki_host;
+use serde::Deserialize;
+
+/// The call was carried out, and the JSON is its reply.
+pub const TSUIKI_OK: i32 = 0;
+/// The call was refused or failed, and the JSON is an error.
+pub const TSUIKI_ERROR: i32 = 1;
+
+/// The library's version, such as "0.1.0". The string is static: do not free it.
+#[unsafe(no_mangle)]
+pub extern "C" fn tsuiki_version() -> *const c_char {
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}
+
+/// Opens the folder `home`, a NUL-terminated path, and creates it at first use. NULL stands for
+/// TSUIKI_HOME, else the user's data folder.
+///
+/// On success `*out` is the handle and `*error_json` is NULL. On failure `*out` is NULL and
+/// `*error_json` is the error. `error_json` itself may be NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tsuiki_open(
+    home: *const c_char,
+    out: *mut *mut tsuiki_host,
+    error_json: *mut *mut c_char,
+) -> i32 {
+    // SAFETY: by the header's contract, each pointer is null or valid.
+    let (home, out, error_json) =
+        unsafe { (boundary::c_str(home), out.as_mut(), error_json.as_mut()) };
+    answer(error_json, || {
+        let out = out.ok_or_else(|| boundary::null("out"))?;
+        *out = std::ptr::null_mut();
+        *out = Box::into_raw(Box::new(tsuiki_host::open(home)?));
+        Ok(None)
+    })
+}
+
+/// Ends a handle, once no other call is using it. NULL is ignored.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tsuiki_close(host: *mut tsuiki_host) {
+    if !host.is_null() {
+        answer(None, || {
+            // SAFETY: it came from `Box::into_raw` in `tsuiki_open`, and the caller gives it up.
+            unsafe { Box::from_raw(host) }.close();
+            Ok(None)
+        });
+    }
+}
+
+/// Frees a reply or an error. NULL is ignored.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tsuiki_string_free(json: *mut c_char) {
+    if !json.is_null() {
+        // SAFETY: it came from `CString::into_raw` in `answer`, and the caller gives it up.
+        drop(unsafe { CString::from_raw(json) });
+    }
+}
+
+/// Allows a file and adopts its text, or changes its settings.
+///
+/// `{"path","sessions"?,"default"?,"encoding"?,"newline"?,"on_change"?}` -> `{"target","warnings"}`
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tsuiki_target_add(
+    host: *mut tsuiki_host,
+    request: *const c_char,
+    len: usize,
+    reply_json: *mut *mut c_char,
+) -> i32 {
+    // SAFETY: the header's contract.
+    unsafe { Call::new(host, request, len, reply_json) }.run(Host::add_target)
+}
+
+/// Registers a task and fixes its destination.
+///
+/// `{"title","id"?,"session"?,"target"?}` -> `{"task","warnings"}`
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tsuiki_task_add(
+    host: *mut tsuiki_host,
+    request: *const c_char,
+    len: usize,
+    reply_json: *mut *mut c_char,
+) -> i32 {
+    // SAFETY: the header's contract.
+    unsafe { Call::new(host, request, len, reply_json) }.run(Host::add_task)
+}
+
+/// Makes the oldest pending task running. The task is null if none is pending.
+///
+/// `{"session"?}` -> `{"task"}`
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tsuiki_task_claim(
+    host: *mut tsuiki_host,
+    request: *const c_char,
+    len: usize,
+    reply_json: *mut *mut c_char,
+) -> i32 {
+    // SAFETY: the header's contract.
+    unsafe { Call::new(host, request, len, reply_json) }.run(Host::claim)
+}
+
+/// A task and its reports.
+///
+/// `{"task"}` -> `{"task","reports"}`
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tsuiki_task_show(
+    host: *mut tsuiki_host,
+    request: *const c_char,
+    len: usize,
+    reply_json: *mut *mut c_char,
+) -> i32 {
+    // SAFETY: the header's contract.
+    unsafe { Call::new(host, request, len, reply_json) }
+        .run(|host, id: &TaskId| host.show_task(&id.task))
+}
+
+/// Puts a failed or running task back to pending.
+///
+/// `{"task"}` -> `{"task","warnings"}`
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tsuiki_task_retry(
+    host: *mut tsuiki_host,
+    request: *const c_char,
+    len: usize,
+    reply_json: *mut *mut c_char,
+) -> i32 {
+    // SAFETY: the header's contract.
+    unsafe { Call::new(host, request, len, reply_json) }
+        .run(|host, id: &TaskId| host.retry(&id.task))
+}
+
+/// Records how a task ended, and appends its report. A report that is held or refused is still
+/// TSUIKI_OK: the outcome is recorded, and the report's "state" says the rest.
+///
+/// `{"task","ok"?,"summary"?,"key"?}` -> `{"task","report","warnings"}`
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tsuiki_complete(
+    host: *mut tsuiki_host,
+    request: *const c_char,
+    len: usize,
+    reply_json: *mut *mut c_char,
+) -> i32 {
+    // SAFETY: the header's contract.
+    unsafe { Call::new(host, request, len, reply_json) }.run(Host::complete)
+}
+
+/// Tries again to deliver held reports.
+///
+/// `{}` -> `{"saved","held","warnings"}`
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tsuiki_flush(
+    host: *mut tsuiki_host,
+    request: *const c_char,
+    len: usize,
+    reply_json: *mut *mut c_char,
+) -> i32 {
+    // SAFETY: the header's contract.
+    unsafe { Call::new(host, request, len, reply_json) }.run(|host, Nothing {}| host.flush())
+}
+
+/// What is going on, and what needs a person.
+///
+/// `{}` -> `{"ok","held","damaged","running","sessions"}`
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tsuiki_status(
+    host: *mut tsuiki_host,
+    request: *const c_char,
+    len: usize,
+    reply_json: *mut *mut c_char,
+) -> i32 {
+    // SAFETY: the header's contract.
+    unsafe { Call::new(host, request, len, reply_json) }.run(|host, Nothing {}| host.status())
+}
+
+/// Reports with their text, oldest first. Each is a line of `tsuiki log --json`.
+///
+/// `{"session"?,"task"?,"grep"?,"n"?}` -> `{"reports"}`
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tsuiki_log(
+    host: *mut tsuiki_host,
+    request: *const c_char,
+    len: usize,
+    reply_json: *mut *mut c_char,
+) -> i32 {
+    // SAFETY: the header's contract.
+    unsafe { Call::new(host, request, len, reply_json) }.run(log)
+}
+
+/// Compares every byte of one file, or of all, with its history. Damage is still TSUIKI_OK.
+///
+/// `{"target"?,"diff"?}` -> `{"targets"}`
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tsuiki_verify(
+    host: *mut tsuiki_host,
+    request: *const c_char,
+    len: usize,
+    reply_json: *mut *mut c_char,
+) -> i32 {
+    // SAFETY: the header's contract.
+    unsafe { Call::new(host, request, len, reply_json) }.run(Host::verify)
+}
+
+/// Puts a damaged file back, and keeps what it held in quarantine.
+///
+/// `{"target","previous"?}` -> `{"path","quarantine","saved","held",...}`
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tsuiki_restore(
+    host: *mut tsuiki_host,
+    request: *const c_char,
+    len: usize,
+    reply_json: *mut *mut c_char,
+) -> i32 {
+    // SAFETY: the header's contract.
+    unsafe { Call::new(host, request, len, reply_json) }.run(Host::restore)
+}
+
+/// Takes a changed or missing file as it now is.
+///
+/// `{"target"}` -> `{"path","changed","saved","held",...}`
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tsuiki_accept(
+    host: *mut tsuiki_host,
+    request: *const c_char,
+    len: usize,
+    reply_json: *mut *mut c_char,
+) -> i32 {
+    // SAFETY: the header's contract.
+    unsafe { Call::new(host, request, len, reply_json) }
+        .run(|host, path: &TargetPath| host.accept(&path.target))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Nothing {}
+
+fn log(host: &Host, request: &::tsuiki_host::request::Log) -> Result<serde_json::Value, Error> {
+    let mut reports = Vec::new();
+    host.log(request, |record| {
+        reports.push(record);
+        Ok::<_, Error>(())
+    })?;
+    Ok(serde_json::json!({ "reports": reports }))
+}
