@@ -1,0 +1,60 @@
+//! The MCP server, line by line. `cargo xtask clients` drives it with the official client.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
+
+use crate::*;
+
+/// The result of each request, from one life of the server.
+fn converse(mut server: Command, requests: &[(&str, &str)]) -> Vec<Value> {
+    let mut server = server.stdin(Stdio::piped()).spawn().unwrap();
+    let (mut input, mut output) =
+        (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()).lines());
+    let hello = r#"{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"1"}}"#;
+    let mut results = Vec::new();
+    for (id, (method, params)) in [("initialize", hello)].iter().chain(requests).enumerate() {
+        writeln!(input, r#"{{"jsonrpc":"2.0","id":{id},"method":"{method}","params":{params}}}"#)
+            .unwrap();
+        results.push(
+            serde_json::from_str::<Value>(&output.next().unwrap().unwrap()).unwrap()["result"]
+                .take(),
+        );
+        if id == 0 {
+            writeln!(input, r#"{{"jsonrpc":"2.0","method":"notifications/initialized"}}"#).unwrap();
+        }
+    }
+    drop(input);
+    assert!(server.wait().unwrap().success());
+    results.split_off(1)
+}
+
+const SUBMIT: (&str, &str) = (
+    "tools/call",
+    r#"{"name":"submit_report","arguments":{"summary":"完了 \ud83d","path":"a.txt"}}"#,
+);
+
+#[test]
+fn a_report_sent_again_after_a_restart_lands_once() {
+    let s = scene_with("");
+    s.ok("target add one.txt --session one");
+    let read = ("tools/call", r#"{"name":"read_reports","arguments":{}}"#);
+    let blank = ("tools/call", r#"{"name":"submit_report","arguments":{"summary":" "}}"#);
+    for _ in 0..2 {
+        let results =
+            converse(s.command("mcp --session one"), &[SUBMIT, read, blank, ("tools/list", "{}")]);
+        assert_has(&results[0], "saved");
+        assert_has(&results[1], "完了");
+        assert_eq!(results[2]["isError"], true);
+        assert!(!results[3].to_string().contains("\"path\""));
+    }
+    assert_eq!((s.count("one.txt", "完了 \u{FFFD}"), s.text("a.txt").as_str()), (1, ""));
+}
+
+#[test]
+fn inside_a_run_the_server_only_reads() {
+    let s = scene_with("");
+    let mut server = s.command("mcp");
+    server.env("TSUIKI_TASK", "t");
+    let results = converse(server, &[("tools/list", "{}"), SUBMIT]);
+    assert_eq!((results[0]["tools"].as_array().unwrap().len(), s.text("a.txt").as_str()), (1, ""));
+}

@@ -1,0 +1,13 @@
+//! What the tests and `cargo xtask` share: a scratch world to run tsuiki in, and faults to inject.
+
+pub mod faults;
+mod scene;
+
+pub use scene::{Paused, Reply, Scene};
+
+/// `lines` numbered lines of Japanese, as a report file older than tsuiki has them.
+pub fn history(lines: usize) -> String {
+    (1..=lines)
+        .map(|line| format!("{line:04} 行目: 作業が完了しました。表示を確認済み。\n"))
+        .collect()
+}
