@@ -1,5 +1,8 @@
 //! Seeing damage, and ending it one way or the other.
 
+use std::sync::Arc;
+use std::thread;
+
 use tsuiki_append::ReportFile;
 use tsuiki_core::{Digest, Encoding, Hasher, Reason};
 use tsuiki_store::Store;
@@ -88,18 +91,17 @@ impl Host {
         }
         let result = self.visit(store, target, |visit| {
             let file = match visit.open() {
-                Ok(file) => file,
+                Ok(file) => Arc::new(file),
                 Err(error) => {
                     return Err(self.explain(visit, target, None, diff, &mut verdict, error));
                 }
             };
             // The segments' digests and the whole file's each take a core.
-            let checked = std::thread::scope(|scope| {
-                let whole = (depth == Depth::Full).then(|| scope.spawn(|| digest(&file)));
-                let checked = visit.inspect(&file, depth);
-                verdict.sha256 = whole.and_then(|thread| thread.join().ok()?.ok());
-                checked
-            });
+            // (A scoped thread would leave an allocation behind in a C program's main thread.)
+            let shared = Arc::clone(&file);
+            let whole = (depth == Depth::Full).then(|| thread::spawn(move || digest(&shared)));
+            let checked = visit.inspect(&file, depth);
+            verdict.sha256 = whole.and_then(|thread| thread.join().ok()?.ok());
             verdict.adopted = visit.adopted;
             checked.map_err(|error| {
                 self.explain(visit, target, Some(&file), diff, &mut verdict, error)

@@ -29,14 +29,23 @@ pub(super) fn open(path: &Utf8Path, access: Access) -> Result<File, ErrorKind> {
     // The walk answers whatever this does not: ENOSYS from an old kernel, EPERM from seccomp, a
     // file to create, and which component is at fault.
     #[cfg(target_os = "linux")]
-    if let Ok(fd) = rustix::fs::openat2(
-        rustix::fs::CWD,
-        path.as_str(),
-        flags(access),
-        Mode::empty(),
-        rustix::fs::ResolveFlags::NO_SYMLINKS,
-    ) {
-        return Ok(fd.into());
+    {
+        use rustix::fs::{CWD, ResolveFlags, openat2};
+        use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+        static MISSING: AtomicBool = AtomicBool::new(false);
+        if !MISSING.load(Relaxed) {
+            match openat2(
+                CWD,
+                path.as_str(),
+                flags(access),
+                Mode::empty(),
+                ResolveFlags::NO_SYMLINKS,
+            ) {
+                Ok(fd) => return Ok(fd.into()),
+                Err(errno) => MISSING.store(errno == Errno::NOSYS, Relaxed),
+            }
+        }
     }
     walk(path, access)
 }

@@ -1,0 +1,122 @@
+//! tsuiki against lock-and-append. `docs/benchmarks.md` has the method.
+
+mod chart;
+mod commands;
+mod load;
+
+use std::fs;
+
+use anyhow::{Context, Result};
+use camino::Utf8PathBuf;
+use serde_json::json;
+use tsuiki_tests::Scene;
+
+use crate::shell::{Run, cmd, fresh, root, target};
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// Which parts
+    #[arg(default_values = ["load", "peers", "command", "scale"], value_parser = ["load", "peers", "command", "scale"])]
+    parts: Vec<String>,
+    /// Interleaved rounds of each measurement
+    #[arg(long, default_value_t = 7)]
+    rounds: usize,
+    /// Where to work, with 8 GiB free [default: in the build folder]
+    #[arg(long)]
+    dir: Option<Utf8PathBuf>,
+    /// Put the tables and the chart into docs/
+    #[arg(long, conflicts_with = "parts")]
+    write: bool,
+    /// Be one writer: its kind, its first task and how many
+    #[arg(long, hide = true, num_args = 3)]
+    worker: Vec<String>,
+}
+
+pub(crate) fn run(options: &Options) -> Result<()> {
+    if cfg!(debug_assertions) {
+        cmd!("cargo build --quiet --release").run()?;
+        return cmd!("cargo run --quiet --release -p xtask --")
+            .args(std::env::args().skip(1))
+            .run();
+    }
+    if let [kind, first, count] = &options.worker[..] {
+        return load::work(kind, first.parse()?, count.parse()?);
+    }
+    let folder = options.dir.clone().map_or_else(|| fresh(target("bench")), Ok)?;
+    let bench = Bench { folder, rounds: options.rounds };
+    let wanted = |part: &str| options.parts.iter().any(|it| it == part);
+    let mut text = String::new();
+    let mut show = |table: String| {
+        println!("{table}");
+        text += &format!("\n{table}");
+    };
+    let loads = if wanted("load") { load::measure(&bench, wanted("peers"))? } else { Vec::new() };
+    show(load::table(&loads));
+    let mut rows =
+        if wanted("command") { vec![commands::whole_process(&bench)?] } else { Vec::new() };
+    if wanted("scale") {
+        rows.extend(commands::large_file(&bench)?);
+        rows.extend(commands::large_store(&bench)?);
+    }
+    show(format!("| work | tsuiki | against | ratio |\n|---|--:|--:|--:|\n{}", rows.concat()));
+
+    if options.write {
+        const MARK: &str = "<!-- cargo xtask bench --write -->\n";
+        let page = fs::read_to_string(root("docs/benchmarks.md"))?;
+        let (before, after) =
+            page.split_once(MARK).zip(page.rsplit_once(MARK)).context("the page has no marks")?;
+        fs::write(
+            root("docs/benchmarks.md"),
+            format!("{}{MARK}{text}\n{MARK}{}", before.0, after.1),
+        )?;
+        fs::write(root("docs/benchmarks.svg"), chart::draw(&loads))?;
+    }
+    Ok(())
+}
+
+struct Bench {
+    folder: Utf8PathBuf,
+    rounds: usize,
+}
+
+impl Bench {
+    fn scene(&self) -> Scene {
+        let scene = Scene::within(&self.folder, target("release/tsuiki"));
+        scene
+            .write("body.txt", "構文解析を直しました。 It accepts trailing commas...\n".repeat(16));
+        scene
+    }
+
+    /// A scene whose file has 5,000 lines, with tasks numbered from 0.
+    fn with_tasks(&self, tasks: usize) -> Scene {
+        let scene = self.scene();
+        scene.write("a.txt", tsuiki_tests::history(5000));
+        register(&scene, tasks);
+        scene
+    }
+}
+
+fn register(scene: &Scene, tasks: usize) {
+    scene.ok("target add a.txt --default --session one");
+    let lines = (0..tasks).map(|id| {
+        json!({"id": id, "title": "Fix the parser", "session": "one"}).to_string() + "\n"
+    });
+    scene.write("tasks.jsonl", lines.collect::<String>());
+    scene.ok("task import tasks.jsonl");
+}
+
+/// Measurements of one thing.
+#[derive(Default)]
+struct Samples(Vec<f64>);
+
+impl Samples {
+    fn quantile(&self, share: f64) -> f64 {
+        let mut sorted = self.0.clone();
+        sorted.sort_by(f64::total_cmp);
+        sorted[((sorted.len() - 1) as f64 * share).round() as usize]
+    }
+
+    fn median(&self) -> f64 {
+        self.quantile(0.5)
+    }
+}

@@ -1,0 +1,39 @@
+//! The loads as a bar chart.
+
+use super::load::Load;
+
+const LEFT: f64 = 290.0;
+const WIDTH: f64 = 400.0;
+
+pub(super) fn draw(loads: &[Load]) -> String {
+    let scale = WIDTH / loads.iter().map(|load| load.ratios.median()).fold(1.0, f64::max);
+    let (mut body, mut y) = (String::new(), 30);
+    for group in loads.chunk_by(|a, b| a.processes == b.processes) {
+        y += 28;
+        let plural = if group[0].processes == 1 { "" } else { "es" };
+        body += &format!(
+            "<text x='12' y='{y}' font-weight='bold'>{} process{plural}</text>\n",
+            group[0].processes
+        );
+        for load in group {
+            y += 20;
+            let (ratio, colour) =
+                (load.ratios.median(), if load.name == "tsuiki" { "#c8402a" } else { "#a9b1ba" });
+            let (top, width) = (y - 12, ratio * scale);
+            body += &format!(
+                "<text x='{}' y='{y}' text-anchor='end'>{}</text>\
+                 <rect x='{LEFT}' y='{top}' width='{width:.1}' height='15' fill='{colour}'/>\
+                 <text x='{:.1}' y='{y}'>{ratio:.2}</text>\n",
+                LEFT - 8.0,
+                load.name,
+                LEFT + width + 6.0,
+            );
+        }
+    }
+    format!(
+        "<svg xmlns='http://www.w3.org/2000/svg' width='750' height='{}' font-family='sans-serif' font-size='13'>\n\
+         <rect width='100%' height='100%' fill='white'/>\n\
+         <text x='12' y='26' font-size='15'>Reports a second to one file, as a ratio to lock, append, fdatasync</text>\n{body}</svg>\n",
+        y + 18
+    )
+}

@@ -1,0 +1,150 @@
+//! Whole commands, on a fresh home and on large ones.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use tsuiki_core::{Body, Outcome};
+use tsuiki_host::Host;
+use tsuiki_store::{Store, Submission};
+use tsuiki_tests::Scene;
+
+use super::{Bench, Samples, register};
+use crate::shell::{Run, need, target};
+
+const RUNS: usize = 300;
+const MILLION: usize = 1_000_000;
+
+/// Runs two commands in turn, and returns each one's milliseconds.
+fn alternate(runs: usize, commands: impl Fn(usize) -> [Command; 2]) -> Result<[Samples; 2]> {
+    let mut samples = [Samples::default(), Samples::default()];
+    for run in 0..runs {
+        let mut pairs: Vec<_> = commands(run).into_iter().zip(&mut samples).collect();
+        // Whichever goes second may find the caches warm, or the disk busy.
+        pairs.rotate_left(run % 2);
+        for (mut command, samples) in pairs {
+            let start = Instant::now();
+            let output = command.output()?;
+            samples.0.push(start.elapsed().as_secs_f64() * 1e3);
+            ensure!(output.status.success(), "{command:?}: {output:?}");
+        }
+    }
+    Ok(samples)
+}
+
+fn row(work: &str, [own, other]: &[Samples; 2]) -> String {
+    let shown = |it: &Samples| format!("{:.2} ms (p99 {:.1})", it.median(), it.quantile(0.99));
+    format!(
+        "| {work} | {} | {} | {:.2} |\n",
+        shown(own),
+        shown(other),
+        own.median() / other.median()
+    )
+}
+
+fn complete(scene: &Scene, task: usize) -> Command {
+    scene.command(&format!("complete {task} --file body.txt"))
+}
+
+pub(super) fn whole_process(bench: &Bench) -> Result<String> {
+    let scene = bench.with_tasks(RUNS);
+    let times = alternate(RUNS, |run| {
+        let mut dd = scene.isolated("flock");
+        dd.args(
+            "b.lock dd if=body.txt of=b.txt bs=1k oflag=append conv=notrunc,fdatasync status=none"
+                .split(' '),
+        );
+        [complete(&scene, run), dd]
+    })?;
+    Ok(row("one `complete`, against `flock` with `dd conv=fdatasync`", &times))
+}
+
+pub(super) fn large_file(bench: &Bench) -> Result<Vec<String>> {
+    need("time", "GNU time")?;
+    need("openssl", "openssl")?;
+    let (scene, fresh) = (bench.scene(), bench.with_tasks(RUNS));
+    let mut file = BufWriter::new(File::create(scene.path("a.txt"))?);
+    // No two lines alike, or the store would keep each chunk once.
+    (0..1 << 24)
+        .try_for_each(|line| writeln!(file, "{line:09} 行目: 作業が完了しました。確認済み。"))?;
+    file.into_inner()?.sync_all()?;
+    let peak = |line: &str| {
+        let mut time = scene.isolated("time");
+        time.args(["-q", "-f", "%M", "-o", "peak.txt"])
+            .arg(target("release/tsuiki"))
+            .args(line.split(' '))
+            .output()?;
+        anyhow::Ok(scene.text("peak.txt").trim().parse::<f64>()? / 1024.0)
+    };
+    let adopting = peak("target add a.txt")?;
+    register(&scene, RUNS + 1);
+    let mut rows = vec![size("the store, against the 1 GiB that it adopted", &scene)?];
+    let times = alternate(RUNS, |run| [complete(&scene, run), complete(&fresh, run)])?;
+    rows.push(row("`complete` on a 1 GiB file, against a fresh one", &times));
+    let times = alternate(bench.rounds, |_| {
+        let mut openssl = scene.isolated("openssl");
+        openssl.args(["dgst", "-sha256", "a.txt"]);
+        [scene.command("verify"), openssl]
+    })?;
+    let [own, other] = times.map(|it| 1024e3 / it.median());
+    rows.push(format!("| `verify` of 1 GiB, against `openssl dgst -sha256` | {own:.0} MiB/s | {other:.0} MiB/s | {:.2} |\n", own / other));
+
+    let (completing, verifying) =
+        (peak(&format!("complete {RUNS} --file body.txt"))?, peak("verify")?);
+    File::options().write(true).open(scene.path("a.txt"))?.write_all(b"overwritten")?;
+    let (diffing, restoring) = (peak("verify --diff")?, peak("restore a.txt")?);
+    scene.isolated(target("release/tsuiki")).arg("verify").read()?;
+    let work = "peak memory at 1 GiB: adopt, `complete`, `verify`, `--diff`, `restore`";
+    rows.push(format!("| {work} | {adopting:.0}, {completing:.0}, {verifying:.0}, {diffing:.0}, {restoring:.0} MiB | | |\n"));
+    Ok(rows)
+}
+
+pub(super) fn large_store(bench: &Bench) -> Result<Vec<String>> {
+    // Each is left with tasks to complete and to claim, and with reports to list.
+    let [(large, first), (fresh, fresh_first)] =
+        [MILLION, 20].map(|reports| (bench.with_tasks(reports + 2 * RUNS), reports));
+    fill(&large, first)?;
+    fill(&fresh, fresh_first)?;
+    let mut rows = vec![size("the store, against the 1,000,000 reports in its file", &large)?];
+    let times = alternate(RUNS, |run| {
+        [complete(&large, first + run), complete(&fresh, fresh_first + run)]
+    })?;
+    rows.push(row("`complete` with 1,000,000 reports stored, against 20", &times));
+    for line in ["status", "log -n 20", "task claim", "hook"] {
+        let command = |scene: &Scene| {
+            let mut command = scene.command(line);
+            scene.write("hook.json", r#"{"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":"make > log"}}"#);
+            command.stdin(File::open(scene.path("hook.json")).expect("just written"));
+            command
+        };
+        rows.push(row(
+            &format!("`{line}`, likewise"),
+            &alternate(RUNS, |_| [command(&large), command(&fresh)])?,
+        ));
+    }
+    Ok(rows)
+}
+
+/// Stores and delivers reports as `complete` does, but with one delivery for thousands.
+fn fill(scene: &Scene, reports: usize) -> Result<()> {
+    let (host, store) =
+        (Host::open(Some(&scene.path("home")))?, Store::open(&scene.path("home/tsuiki.db"))?);
+    let text = scene.text("body.txt");
+    let report = Body::new(&text).map(|body| Submission::new(body, None)).ok();
+    for task in 0..reports {
+        store.complete(&task.to_string(), Outcome::Completed, report, None)?;
+        if task % 4096 == 0 || task + 1 == reports {
+            ensure!(host.flush()?.held.is_empty());
+        }
+    }
+    Ok(())
+}
+
+fn size(work: &str, scene: &Scene) -> Result<String> {
+    let mib =
+        |name| scene.path(name).metadata().map_or(0.0, |it| it.len() as f64 / f64::from(1 << 20));
+    let (store, text) = (mib("home/tsuiki.db") + mib("home/tsuiki.db-wal"), mib("a.txt"));
+    Ok(format!("| {work} | {store:.0} MiB | {text:.0} MiB | {:.2} |\n", store / text))
+}

@@ -1,0 +1,73 @@
+//! Windows under Wine, and macOS as far as a type check goes.
+
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result};
+use camino::Utf8PathBuf;
+
+use crate::shell::{Run, cmd, need, target};
+
+/// Unlike the usual target it needs no `bcryptprimitives.dll`, which Wine 8 lacks.
+const WINDOWS: &str = "x86_64-win7-windows-gnu";
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// Run only the tests with this in their name
+    filter: Option<String>,
+}
+
+pub(crate) fn run(options: &Options) -> Result<()> {
+    need("wine", "Wine (Debian: wine wine64)")?;
+    need("x86_64-w64-mingw32-gcc", "MinGW (Debian: gcc-mingw-w64-x86-64-win32)")?;
+    let (source, prefix) = (standard_library()?, target("wine"));
+    let cross = |mut command: Command| {
+        command.envs([
+            ("RUSTC_BOOTSTRAP", "1"),
+            ("__CARGO_TESTS_ONLY_SRC_ROOT", source.as_str()),
+            ("CARGO_TARGET_X86_64_WIN7_WINDOWS_GNU_RUNNER", "wine"),
+            ("CC_x86_64_win7_windows_gnu", "x86_64-w64-mingw32-gcc"),
+            ("AR_x86_64_win7_windows_gnu", "x86_64-w64-mingw32-ar"),
+            ("WINEPREFIX", prefix.as_str()),
+            ("WINEDEBUG", "-all"),
+            // Wine reads Unix file names by the locale.
+            ("LC_ALL", "C.UTF-8"),
+        ]);
+        command
+    };
+    // A build folder of its own, or RUSTC_BOOTSTRAP would make the native build start over.
+    let cargo = |line: &str| {
+        let mut command = cross(cmd!(&format!("cargo -Zbuild-std {line}")));
+        command.env("CARGO_TARGET_DIR", target("cross"));
+        command
+    };
+    cargo("check --quiet --target aarch64-apple-darwin -p tsuiki-append").run()?;
+    println!("macOS: tsuiki-append type-checks");
+
+    let windows = format!("--target {WINDOWS} --workspace --exclude xtask");
+    cargo(&format!("build --quiet {windows}")).run()?;
+    cross(cmd!("wine wineboot --init")).stdout(Stdio::null()).stderr(Stdio::null()).status()?;
+    cargo(&format!("test --no-fail-fast --tests {windows}")).args(&options.filter).run()
+}
+
+/// The source of this compiler's standard library, from rustup or else from conda-forge.
+fn standard_library() -> Result<Utf8PathBuf> {
+    let library = |prefix: Utf8PathBuf| {
+        Some(prefix.join("lib/rustlib/src/rust/library")).filter(|it| it.exists())
+    };
+    let version =
+        cmd!("rustc --version").read()?.split(' ').nth(1).context("no version")?.to_owned();
+    let fetched = target(&format!("rust-src-{version}"));
+    if let Some(found) =
+        library(cmd!("rustc --print sysroot").read()?.trim().into()).or(library(fetched.clone()))
+    {
+        return Ok(found);
+    }
+    need("micromamba", "it to fetch Rust's source, or run `rustup component add rust-src`")?;
+    cmd!(
+        "micromamba create --quiet -y -p {} -c conda-forge --no-deps rust-src={}",
+        fetched,
+        version
+    )
+    .read()?;
+    library(fetched).context("conda-forge's rust-src has no library folder")
+}

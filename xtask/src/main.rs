@@ -1,0 +1,55 @@
+//! `cargo xtask`: the project's own jobs. All but `generate` and `dist` are written for Linux.
+
+mod agents;
+mod bench;
+mod clients;
+mod cross;
+mod dist;
+mod generate;
+mod matrix;
+mod shell;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Job {
+    /// Run writers against faults, and check that each report lands once
+    Matrix(matrix::Options),
+    /// Run the tests as Windows binaries under Wine, and type-check for macOS
+    Cross(cross::Options),
+    /// Run the real agent tools against a scripted model
+    Agents(agents::Options),
+    /// Test the C ABI from C, Node and Python, and the MCP server with the official client
+    Clients,
+    /// Build the release archive
+    Dist {
+        /// Then install it, and the crates, as users would
+        #[arg(long)]
+        check: bool,
+    },
+    /// Measure against lock-and-append
+    Bench(bench::Options),
+    /// Write the C header and the command reference
+    Generate {
+        /// Fail if they are out of date, instead
+        #[arg(long)]
+        check: bool,
+    },
+}
+
+fn main() {
+    let result = match Job::parse() {
+        Job::Matrix(options) => matrix::run(&options),
+        Job::Cross(options) => cross::run(&options),
+        Job::Agents(options) => agents::run(&options),
+        Job::Clients => clients::run(),
+        Job::Dist { check } => dist::run(check),
+        Job::Bench(options) => bench::run(&options),
+        Job::Generate { check } => generate::run(check),
+    };
+    if let Err(error) = result {
+        eprintln!("error: {error:#}");
+        std::process::exit(1);
+    }
+}

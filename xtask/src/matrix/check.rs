@@ -1,0 +1,131 @@
+//! The one judge of every cell. It knows the documented format, and nothing of the product's code.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use anyhow::{Result, ensure};
+use memchr::memmem;
+use serde_json::Value;
+
+/// A report that some writer was given.
+#[derive(Clone)]
+pub(super) struct Sent {
+    pub(super) task: String,
+    pub(super) ok: bool,
+    /// One line or more, with no final line end.
+    pub(super) body: String,
+    /// Each place at which a reply said that it was saved.
+    pub(super) receipts: Vec<Range<usize>>,
+}
+
+impl Sent {
+    pub(super) fn new(task: String, len: usize, random: &mut fastrand::Rng) -> Self {
+        let line = format!("{task} の報告 {}\n", random.u32(..));
+        let mut body = line.repeat(len / line.len() + 1);
+        body.truncate(body.floor_char_boundary(len - 1));
+        body.push('.');
+        Self { task, ok: random.u8(..4) > 0, body, receipts: Vec::new() }
+    }
+
+    pub(super) fn outcome(&self) -> &'static str {
+        if self.ok { "completed" } else { "failed" }
+    }
+
+    /// Its entry, as a writer without tsuiki would lay it out.
+    pub(super) fn as_entry(&self) -> String {
+        format!(
+            "=== 2026-01-01T00:00:00Z | report 0 | task {} | - | {} | T\n{}\n\n",
+            self.task,
+            self.outcome(),
+            self.body
+        )
+    }
+
+    /// Notes a reply to `complete`, and returns whether the report was taken.
+    pub(super) fn hear(&mut self, reply: &Value) -> bool {
+        let report = &reply["report"];
+        if let (Some(offset), Some(length)) = (report["offset"].as_u64(), report["length"].as_u64())
+        {
+            self.receipts.push(offset as usize..(offset + length) as usize);
+        }
+        report["state"] == "saved" || report["state"] == "held"
+    }
+}
+
+/// Checks that `file` is `history` and then each of `sent`, whole, once, and where its receipts
+/// say. With `tidy`, it may hold nothing else.
+pub(super) fn file<'a>(
+    file: &[u8],
+    history: &[u8],
+    sent: impl IntoIterator<Item = &'a Sent>,
+    tidy: bool,
+) -> Result<()> {
+    ensure!(file.starts_with(history), "history is no longer the file's prefix");
+    let mut headers = HashMap::<_, Vec<_>>::new();
+    for start in memmem::find_iter(file, b"=== ") {
+        if let Some((task, outcome, end)) = header(&file[start..]) {
+            headers.entry((task, outcome)).or_default().push((start, start + end));
+        }
+    }
+    let mut size = history.len();
+    for sent in sent {
+        let (task, body) = (&sent.task, format!("{}\n", sent.body));
+        let found = headers.get(&(task.as_str(), sent.outcome())).into_iter().flatten();
+        let whole: Vec<_> =
+            found.filter(|(_, end)| file[*end..].starts_with(body.as_bytes())).collect();
+        ensure!(!whole.is_empty(), "LOST: the report of {task} is not in the file");
+        ensure!(
+            whole.len() == 1,
+            "DOUBLED: the report of {task} is in the file {} times",
+            whole.len()
+        );
+        let (start, end) = (whole[0].0, whole[0].1 + body.len());
+        for receipt in &sent.receipts {
+            let right = receipt.start == start
+                && (receipt.end == end || file.get(end..receipt.end) == Some(b"\n"));
+            ensure!(right, "the receipt of {task} says {receipt:?}, and it is at {start}..{end}");
+        }
+        size += end + 1 - start;
+    }
+    ensure!(
+        !tidy || size == file.len(),
+        "the file has {} bytes, and should have {size}",
+        file.len()
+    );
+    Ok(())
+}
+
+/// The task, the outcome and the length of the header line that `bytes` start with.
+fn header(bytes: &[u8]) -> Option<(&str, &str, usize)> {
+    let line = str::from_utf8(&bytes[..memchr::memchr(b'\n', bytes)?]).ok()?;
+    let [time, report, task, session, outcome, "T"] = line.split(" | ").collect::<Vec<_>>()[..]
+    else {
+        return None;
+    };
+    let shape: String = time.chars().map(|c| if c.is_ascii_digit() { '0' } else { c }).collect();
+    report.strip_prefix("report ")?.parse::<u64>().ok()?;
+    let sound = shape == "=== 0000-00-00T00:00:00Z" && !session.contains('\0');
+    sound.then_some((task.strip_prefix("task ")?, outcome, line.len() + 1))
+}
+
+/// Checks what the product says once the faults have stopped.
+pub(super) fn store<'a>(
+    tasks: &[Value],
+    status: &Value,
+    verified: &Value,
+    sent: impl IntoIterator<Item = &'a Sent>,
+) -> Result<()> {
+    ensure!(status["ok"] == true, "not all is delivered: {status}");
+    ensure!(!verified.to_string().contains("\"ok\":false"), "a file is damaged: {verified}");
+    let statuses: HashMap<_, _> =
+        tasks.iter().map(|task| (task["id"].as_str(), &task["status"])).collect();
+    for sent in sent {
+        let status = statuses.get(&Some(&sent.task));
+        ensure!(
+            status.is_some_and(|it| **it == sent.outcome()),
+            "the outcome of {} became {status:?}",
+            sent.task
+        );
+    }
+    Ok(())
+}
