@@ -98,7 +98,8 @@ fn walk(
     warnings: &mut Vec<String>,
 ) -> Vec<Utf8PathBuf> {
     let home = home.to_owned();
-    let mut walk = WalkBuilder::new(root);
+    // By components, for the OS's own separators.
+    let mut walk = WalkBuilder::new(root.components().collect::<Utf8PathBuf>());
     walk.standard_filters(false).follow_links(follow).sort_by_file_name(Ord::cmp).filter_entry(
         move |entry| {
             let generated =
