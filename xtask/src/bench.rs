@@ -21,6 +21,9 @@ pub(crate) struct Options {
     /// Interleaved rounds of each measurement
     #[arg(long, default_value_t = 7)]
     rounds: usize,
+    /// The numbers of processes under load
+    #[arg(long, value_delimiter = ',', default_value = "1,16,64")]
+    processes: Vec<usize>,
     /// Where to work, with 8 GiB free [default: in the build folder]
     #[arg(long)]
     dir: Option<Utf8PathBuf>,
@@ -50,7 +53,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         println!("{table}");
         text += &format!("\n{table}");
     };
-    let loads = if wanted("load") { load::measure(&bench, wanted("peers"))? } else { Vec::new() };
+    let loads = if wanted("load") { load::measure(&bench, &options.processes, wanted("peers"))? } else { Vec::new() };
     show(load::table(&loads));
     let mut rows =
         if wanted("command") { vec![commands::whole_process(&bench)?] } else { Vec::new() };

@@ -87,9 +87,9 @@ mod fork {
 
     pub(super) fn prepare_for() {
         static ONCE: Once = Once::new();
-        // SAFETY: the handlers are plain functions, which the C library forgets if this one is unloaded.
         ONCE.call_once(|| {
-            _ = unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) }
+// SAFETY: they are plain functions, which the C library forgets if this one is unloaded.
+            unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
         });
     }
 

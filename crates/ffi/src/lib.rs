@@ -1,4 +1,4 @@
-//! libtsuiki: [`tsuiki_host::Host`] for other languages. `include/tsuiki.h` is generated from this
+//! libtsuiki: [`Host`] for other languages. `include/tsuiki.h` is generated from this
 //! file, and begins with the rules on ownership, threads and result codes that all calls share.
 //!
 //! Rust programs use `tsuiki-host` itself.

@@ -33,14 +33,14 @@ pub(super) struct Load {
     latencies: Samples,
 }
 
-pub(super) fn measure(bench: &Bench, peers: bool) -> Result<Vec<Load>> {
+pub(super) fn measure(bench: &Bench, counts: &[usize], peers: bool) -> Result<Vec<Load>> {
     if peers {
         npm_install(&target("peers"), &["proper-lockfile@4"])?;
         python("peers", "concurrent-log-handler==0.9.*")?;
     }
     let writers = &WRITERS[..if peers { WRITERS.len() } else { 2 }];
     let mut all = Vec::new();
-    for processes in [1, 16, 64] {
+    for &processes in counts {
         let new = |&(_, name, _)| Load {
             processes,
             name,
