@@ -1,7 +1,7 @@
 //! The home, its config and its store.
 
 use tsuiki_host::Host;
-use tsuiki_host::request::AddTask;
+use tsuiki_host::request::{AddTask, Complete};
 
 use crate::*;
 
@@ -74,4 +74,28 @@ fn the_home_is_for_its_owner_only() {
     for name in ["home", "home/tsuiki.db", "home/quarantine"] {
         assert_eq!(s.path(name).metadata().unwrap().mode() & 0o077, 0, "{name}");
     }
+}
+
+#[test]
+fn a_handle_that_guesses_its_destination_wrongly_still_delivers_rightly() {
+    let s = scene_with("");
+    s.ok("target add b.txt --session b");
+    let host = Host::open(Some(&s.path("home"))).unwrap();
+    let report = |n: usize| {
+        let (mut task, file) = (AddTask::new("Work"), ["a.txt", "b.txt"][n % 3 % 2]);
+        task.session = (file == "b.txt").then(|| "b".into());
+        let request =
+            Complete::new(host.add_task(&task).unwrap().task.id).summary(format!("<{n}>"));
+        let done = serde_json::json!(host.complete(&request).unwrap());
+        assert_eq!(
+            (&done["report"]["duplicate"], &done["task"]),
+            (&false.into(), &s.ok(&format!("task show {}", request.task))["task"])
+        );
+        assert_eq!(done["report"]["target"], s.path(file).as_str());
+        assert!(s.receipt(&done["report"]).ends_with(format!("<{n}>\n\n").as_bytes()));
+    };
+    std::thread::scope(|scope| {
+        (0..16).for_each(|n| drop(scope.spawn(move || (n * 6..n * 6 + 6).for_each(report))))
+    });
+    assert_eq!(s.count("a.txt", "=== ") + s.count("b.txt", "=== "), 96);
 }

@@ -17,7 +17,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use tsuiki_core::fault::{self, Hook, Op};
 
-/// The steps of a delivery, in order.
+/// The steps of a delivery, in order. One that serves other writers has `inbox.recorded` too.
 pub const DELIVER: [&str; 8] = [
     "complete.recorded",
     "deliver.locked",

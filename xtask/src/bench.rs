@@ -53,7 +53,11 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         println!("{table}");
         text += &format!("\n{table}");
     };
-    let loads = if wanted("load") { load::measure(&bench, &options.processes, wanted("peers"))? } else { Vec::new() };
+    let loads = if wanted("load") {
+        load::measure(&bench, &options.processes, wanted("peers"))?
+    } else {
+        Vec::new()
+    };
     show(load::table(&loads));
     let mut rows =
         if wanted("command") { vec![commands::whole_process(&bench)?] } else { Vec::new() };

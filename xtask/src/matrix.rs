@@ -72,7 +72,8 @@ fn cells() -> Vec<Cell> {
         (&[Cli], 8, 1, 160, KIB, KilledRestores),
         (&[Cli], 8, 1, 160, KIB, KilledAccepts),
         (&[C, Node, Python, Cli], 8, 1, 400, 64 * KIB, None),
-        (&[C, Node, Python, Cli], 8, 1, 80, 64 * KIB, RandomKills),
+        (&[C, Node, Python, Cli], 8, 1, 400, 64 * KIB, RareKills),
+        (&[C], 16, 2, 1600, KIB, RareKills),
     ];
     let races = races.map(|(kinds, writers, files, reports, largest, fault)| {
         Cell::Real(Race { kinds, writers, files, reports, largest, fault })

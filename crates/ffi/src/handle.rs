@@ -88,7 +88,7 @@ mod fork {
     pub(super) fn prepare_for() {
         static ONCE: Once = Once::new();
         ONCE.call_once(|| {
-// SAFETY: they are plain functions, which the C library forgets if this one is unloaded.
+            // SAFETY: they are plain functions, which the C library forgets if this one is unloaded.
             unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
         });
     }

@@ -1,11 +1,13 @@
 //! Taking a task's outcome and its report.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use camino::Utf8Path;
-use tsuiki_core::{Body, Outcome, Reason, ReportId, TaskStatus, fault};
-use tsuiki_store::{ErrorKind, EventKind, Store, Submission, Taken};
+use tsuiki_core::{Body, Outcome, Reason, ReportId, Task, TaskStatus, fault};
+use tsuiki_store::{ErrorKind, EventKind, Store, Taken};
 
+use crate::inbox::{Holder, Letter, Recent, Turn};
 use crate::reply::{Completed, Report, State};
 use crate::request::Complete;
 use crate::tasks::{label, warning};
@@ -18,13 +20,6 @@ impl Host {
     /// [`state`](Report::state). After an `Err`, or a crash, it is safe to repeat the call.
     pub fn complete(&self, request: &Complete) -> Result<Completed> {
         let key = label("key", request.key.as_ref())?;
-        let config = match self.config() {
-            Err(error) if !request.only_copy => return Err(error),
-            config => config.ok(),
-        };
-        let default =
-            config.as_ref().and_then(|config| config.default_target()).map(|target| &*target.path);
-        let store = self.store()?;
         let mut warnings = Vec::new();
         let text = request.summary.as_deref();
         let text = text
@@ -32,8 +27,34 @@ impl Host {
         let mut body = text.as_deref().map(Body::new).or(request.unreadable.map(Err));
 
         let outcome = if request.ok { Outcome::Completed } else { Outcome::Failed };
+        let letter =
+            body.and_then(Result::ok).map(|body| Letter::new(&request.task, outcome, body, key));
+        let recent = self.recent().clone();
+        let lock = match letter
+            .as_ref()
+            .zip(recent.as_ref())
+            .map(|(letter, recent)| letter.send(self.home(), recent))
+        {
+            Some(Turn::Served(task, report, wait)) => {
+                *self.recent() = recent.map(|recent| Recent { wait, ..recent });
+                return Ok(reply(request, task, Some(report), warnings));
+            }
+            Some(Turn::Own(lock)) => lock,
+            None => None,
+        };
+
+        let config = match self.config() {
+            Err(error) if !request.only_copy => return Err(error),
+            config => config.ok(),
+        };
+        let default =
+            config.as_ref().and_then(|config| config.default_target()).map(|target| &*target.path);
+        let store = self.store()?;
+        let holder = lock.zip(recent.as_ref()).zip(letter.as_ref());
+        let holder = holder
+            .map(|((lock, recent), own)| Holder::new(self.home(), &store, &recent.path, lock, own));
         let record = |report| store.complete(&request.task, outcome, report, default);
-        let submission = body.and_then(|body| body.ok()).map(|body| Submission::new(body, key));
+        let submission = letter.as_ref().and_then(Letter::submission);
         let mut recorded = record(submission);
         if recorded.as_ref().is_err_and(|error| error.kind() == ErrorKind::Full)
             && self.home().release_reserve()
@@ -57,18 +78,12 @@ impl Host {
 
         let task = recorded.task;
         let target = task.target.as_deref();
-        if !request.ok && task.status == TaskStatus::Completed {
-            warnings.push(format!("task {} was already completed, and stays so", task.id));
-        }
-        if request.target.is_some() {
-            warnings.push("the path in the request was ignored: a task's destination is fixed when it is registered".into());
-        }
         let refuse = |reason| self.refuse(&store, request, target, reason);
         let (report, trouble) = match (recorded.report, body) {
-            (Some(Taken::New(id)), _) => self.send(&store, id, target)?,
+            (Some(Taken::New(id)), _) => self.send(&store, id, target, holder)?,
             (Some(Taken::Duplicate(id)), _) => {
                 let (report, trouble) =
-                    self.send(&store, id, store.report(id)?.target.as_deref())?;
+                    self.send(&store, id, store.report(id)?.target.as_deref(), holder)?;
                 (report.map(|report| Report { duplicate: true, ..report }), trouble)
             }
             (Some(Taken::KeyConflict(_)), _) => refuse(Reason::KeyConflict),
@@ -83,15 +98,25 @@ impl Host {
         if let (Some(report), Some(error)) = (&report, trouble) {
             warnings.push(format!("the report is {}: {}", report.state, warning(&error)));
         }
-        let (state, reason) =
-            report.as_ref().map(|it| (it.state.as_str(), it.reason.map(Reason::as_str))).unzip();
-        tracing::info!(task = task.id, status = %task.status, state, reason = reason.flatten(), "completed");
-        Ok(Completed { task, report, warnings })
+        Ok(reply(request, task, report, warnings))
     }
 
     /// Delivers a stored report, and says why if it stays held.
-    fn send(&self, store: &Store, id: ReportId, target: Option<&Utf8Path>) -> Result<Fate> {
-        let trouble = self.deliver(store, target, Some(id)).err();
+    fn send(
+        &self,
+        store: &Store,
+        id: ReportId,
+        target: Option<&Utf8Path>,
+        holder: Option<Holder<'_>>,
+    ) -> Result<Fate> {
+        // After a wrong guess, the writers whose reports it recorded deliver them.
+        let holder = holder.filter(|holder| Some(holder.path) == target);
+        let trouble =
+            self.deliver(store, target, Some(id), holder.as_ref().map(|it| &it.lock)).err();
+        drop(holder);
+        *self.recent() = target
+            .filter(|_| trouble.is_none())
+            .map(|path| Recent { path: path.into(), wait: Duration::ZERO });
         let mut report = Report::stored(&store.report(id)?, self.home());
         let trouble = trouble.filter(|_| report.state == State::Held);
         if let Some(error) = &trouble {
@@ -138,6 +163,24 @@ impl Host {
         };
         (Some(report), Some(Error::new(reason, message, hint)))
     }
+}
+
+fn reply(
+    request: &Complete,
+    task: Task,
+    report: Option<Report>,
+    mut warnings: Vec<String>,
+) -> Completed {
+    if !request.ok && task.status == TaskStatus::Completed {
+        warnings.push(format!("task {} was already completed, and stays so", task.id));
+    }
+    if request.target.is_some() {
+        warnings.push("the path in the request was ignored: a task's destination is fixed when it is registered".into());
+    }
+    let (state, reason) =
+        report.as_ref().map(|it| (it.state.as_str(), it.reason.map(Reason::as_str))).unzip();
+    tracing::info!(task = task.id, status = %task.status, state, reason = reason.flatten(), "completed");
+    Completed { task, report, warnings }
 }
 
 /// A report, and why it is not saved.

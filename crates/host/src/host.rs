@@ -9,6 +9,7 @@ use tsuiki_store::{ErrorKind, Store};
 
 use crate::config::Config;
 use crate::home::real_path;
+use crate::inbox::Recent;
 use crate::{Error, Home, Result, Target};
 
 /// An open home. It may be shared between threads, and any number of processes may have one for
@@ -19,6 +20,7 @@ pub struct Host {
     home: Home,
     config: Mutex<Option<Arc<Config>>>,
     idle: Mutex<Vec<Store>>,
+    recent: Mutex<Option<Recent>>,
     progress: Box<dyn Fn(Progress<'_>) + Send + Sync>,
 }
 
@@ -45,6 +47,7 @@ impl Host {
             home,
             config: Mutex::default(),
             idle: Mutex::default(),
+            recent: Mutex::default(),
             progress: Box::new(|_| ()),
         };
         host.store()?;
@@ -75,6 +78,10 @@ impl Host {
             Some(config) if config.source == source => Ok(Arc::clone(config)),
             _ => Ok(Arc::clone(cached.insert(Arc::new(Config::parse(&self.home, source)?)))),
         }
+    }
+
+    pub(crate) fn recent(&self) -> MutexGuard<'_, Option<Recent>> {
+        locked(&self.recent)
     }
 
     /// The allowed file at exactly `path`.
@@ -127,7 +134,7 @@ impl fmt::Debug for Host {
     }
 }
 
-/// Both mutexes guard plain values, which a panic cannot leave half changed.
+/// The mutexes guard plain values, which a panic cannot leave half changed.
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -24,6 +24,7 @@ mod history;
 mod home;
 mod host;
 mod import;
+mod inbox;
 pub mod input;
 mod recover;
 pub mod reply;

@@ -44,6 +44,19 @@ pub struct Report {
 }
 
 impl Report {
+    pub(crate) fn saved(id: ReportId, place: std::ops::Range<u64>, target: Utf8PathBuf) -> Self {
+        Self {
+            id: Some(id),
+            state: State::Saved,
+            reason: None,
+            duplicate: false,
+            offset: Some(place.start),
+            length: Some(place.end - place.start),
+            target: Some(target),
+            hint: None,
+        }
+    }
+
     pub(crate) fn stored(report: &tsuiki_store::Report, home: &Home) -> Self {
         let (state, reason, place) = match &report.state {
             ReportState::Saved(place) => (State::Saved, None, place.as_ref()),

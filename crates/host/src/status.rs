@@ -37,7 +37,9 @@ impl Host {
         let mut held = store.held()?;
         held.retain(|report| report.target.as_deref() == path);
         if !held.is_empty() {
-            flushed.warnings.extend(self.deliver(store, path, None).err().as_ref().map(warning));
+            flushed
+                .warnings
+                .extend(self.deliver(store, path, None, None).err().as_ref().map(warning));
         }
         for report in held {
             let report = store.report(report.id)?;

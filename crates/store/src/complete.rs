@@ -12,6 +12,7 @@ use crate::{Result, Store};
 pub struct Submission<'a> {
     body: Body<'a>,
     key: Digest,
+    ticket: i64,
 }
 
 impl<'a> Submission<'a> {
@@ -21,7 +22,14 @@ impl<'a> Submission<'a> {
         let mut hasher = Hasher::default();
         hasher.update(kind.as_bytes());
         hasher.update(text.as_bytes());
-        Self { body, key: hasher.finish() }
+        Self { body, key: hasher.finish(), ticket: 0 }
+    }
+
+    /// Names the call that it comes from, with any number but 0. A report that another process
+    /// stored under the same ticket is then [`Taken::New`], and no duplicate.
+    #[must_use]
+    pub fn ticket(self, ticket: i64) -> Self {
+        Self { ticket, ..self }
     }
 }
 
@@ -58,10 +66,7 @@ impl Store {
     ) -> Result<Option<Completed>> {
         self.write(|| {
             let Some((seq, mut task)) = self.numbered_task(id)? else { return Ok(None) };
-            if task.status != task.status.after(outcome) {
-                task.status = task.status.after(outcome);
-                self.update_status(seq, task.status)?;
-            }
+            self.end(seq, &mut task, outcome)?;
             if let (None, Some(default)) = (&task.target, default) {
                 self.execute(
                     "UPDATE tasks SET target = ? WHERE seq = ?",
@@ -69,35 +74,76 @@ impl Store {
                 )?;
                 task.target = Some(default.to_owned());
             }
-            let report = report.map(|report| self.take(seq, &task, outcome, report)).transpose()?;
+            let take = |report| match self.known(seq, report)? {
+                Some(known) => Ok(known),
+                None => self.insert_report(seq, &task, outcome, report).map(Taken::New),
+            };
+            let report = report.map(take).transpose()?;
             Ok(Some(Completed { task, report }))
         })
     }
 
-    fn take(
+    /// As [`Store::complete`] for several tasks in one transaction, but passes over each one whose
+    /// task is not for `path` or already has its key. Returns the ticket and number of each new report.
+    pub fn complete_new<'a>(
+        &self,
+        path: &Utf8Path,
+        all: impl IntoIterator<Item = (&'a str, Outcome, Submission<'a>)>,
+    ) -> Result<Vec<(i64, ReportId)>> {
+        self.write(|| {
+            let mut new = Vec::new();
+            for (id, outcome, report) in all {
+                if let Some((seq, mut task)) = self.numbered_task(id)?
+                    && task.target.as_deref() == Some(path)
+                    && self.known(seq, report)?.is_none()
+                {
+                    self.end(seq, &mut task, outcome)?;
+                    new.push((report.ticket, self.insert_report(seq, &task, outcome, report)?));
+                }
+            }
+            Ok(new)
+        })
+    }
+
+    fn end(&self, seq: i64, task: &mut Task, outcome: Outcome) -> Result<()> {
+        if task.status != task.status.after(outcome) {
+            task.status = task.status.after(outcome);
+            self.update_status(seq, task.status)?;
+        }
+        Ok(())
+    }
+
+    fn known(&self, seq: i64, report: Submission<'_>) -> Result<Option<Taken>> {
+        let query = "SELECT report, ticket FROM retry_keys WHERE task = ? AND key = ?";
+        let found = self.first(query, params![seq, report.key.0], |row| {
+            Ok((ReportId(row.get(0)?), row.get::<_, i64>(1)?))
+        })?;
+        Ok(match found {
+            None => None,
+            Some((id, ticket)) if ticket == report.ticket && ticket != 0 => Some(Taken::New(id)),
+            Some((id, _)) if self.body(id)? == report.body.as_str() => Some(Taken::Duplicate(id)),
+            Some((id, _)) => Some(Taken::KeyConflict(id)),
+        })
+    }
+
+    fn insert_report(
         &self,
         seq: i64,
         task: &Task,
         outcome: Outcome,
         report: Submission<'_>,
-    ) -> Result<Taken> {
-        let (body, key) = (report.body.as_str(), report.key.0);
-        let query = "SELECT report FROM retry_keys WHERE task = ? AND key = ?";
-        if let Some(id) = self.first(query, params![seq, key], |row| row.get(0).map(ReportId))? {
-            return Ok(if self.body(id)? == body {
-                Taken::Duplicate(id)
-            } else {
-                Taken::KeyConflict(id)
-            });
-        }
+    ) -> Result<ReportId> {
         let target = self.target_id(task.target.as_deref())?;
         self.execute(
             "INSERT INTO reports (task, session, target, outcome, at, body) VALUES (?, ?, ?, ?, ?, ?)",
-            params![seq, task.session, target, outcome.as_str(), now(), body],
+            params![seq, task.session, target, outcome.as_str(), now(), report.body.as_str()],
         )?;
         let id = self.db.last_insert_rowid();
-        self.execute("INSERT INTO retry_keys VALUES (?, ?, ?)", params![seq, key, id])?;
+        self.execute(
+            "INSERT INTO retry_keys VALUES (?, ?, ?, ?)",
+            params![seq, report.key.0, id, report.ticket],
+        )?;
         self.execute("INSERT INTO queue (target, report) VALUES (?, ?)", [target, id])?;
-        Ok(Taken::New(ReportId(id)))
+        Ok(ReportId(id))
     }
 }

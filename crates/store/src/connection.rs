@@ -5,7 +5,9 @@ use std::fs::File;
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE as KEEP_LOG;
+use rusqlite::config::DbConfig::{self, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE as KEEP_LOG};
+use rusqlite::hooks::Wal;
+use rusqlite::wal::CheckpointMode;
 use rusqlite::{Connection, OpenFlags};
 use tsuiki_core::fault::{self, Op};
 
@@ -15,6 +17,7 @@ use crate::{Error, ErrorKind, Result, schema};
 /// The first process to open the store reads the whole log, and the last to close it could fold
 /// the log in at the price of several syncs. Short-lived processes do best with a mix of both.
 const LOG_WORTH_FOLDING: u64 = 512 << 10;
+const PAGES_PER_CHECKPOINT: i32 = 4000;
 
 /// A connection to a store. Open one for each thread.
 #[derive(Debug)]
@@ -34,12 +37,16 @@ impl Store {
         let flags = OpenFlags::default().difference(OpenFlags::SQLITE_OPEN_URI);
         let mut db = Connection::open_with_flags(path, flags).map_err(sql)?;
         db.set_db_config(KEEP_LOG, true).map_err(sql)?;
+        // Or a statement is compiled anew whenever a parameter might change its plan.
+        db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true).map_err(sql)?;
         db.busy_handler(Some(wait_for_writer)).map_err(sql)?;
         db.set_prepared_statement_cache_capacity(64);
+        // Small pages, since a commit logs a dozen whole ones to change a few bytes in each.
         db.execute_batch(
-            "PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 8388608",
+            "PRAGMA page_size = 1024; PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 8388608",
         )
         .map_err(sql)?;
+        db.wal_hook(Some(checkpoint_if_due)).map_err(sql)?;
         schema::migrate(&db, path)?;
         let log_path = format!("{}-wal", db.path().unwrap_or(path.as_str())).into();
         Ok(Self { db, log_path, log: OnceCell::new(), sync_failed: Cell::new(false) })
@@ -76,6 +83,20 @@ impl Store {
 
     /// Runs `work` as one transaction.
     pub(crate) fn write<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        // A deferred transaction that later wants to write fails without waiting.
+        self.transaction("BEGIN IMMEDIATE", || {
+            let value = work()?;
+            fault::perform(Op::Commit, || Ok(self.execute("COMMIT", []))).map_err(Error::io)??;
+            Ok(value)
+        })
+    }
+
+    /// Runs `work` after `begin`, and rolls back unless it commits.
+    pub(crate) fn transaction<T>(
+        &self,
+        begin: &str,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
         struct RollBack<'a>(&'a Store);
         impl Drop for RollBack<'_> {
             fn drop(&mut self) {
@@ -84,12 +105,9 @@ impl Store {
                 }
             }
         }
-        // A deferred transaction that later wants to write fails without waiting.
-        self.execute("BEGIN IMMEDIATE", [])?;
+        self.execute(begin, [])?;
         let _unless_committed = RollBack(self);
-        let value = work()?;
-        fault::perform(Op::Commit, || Ok(self.execute("COMMIT", []))).map_err(Error::io)??;
-        Ok(value)
+        work()
     }
 }
 
@@ -101,12 +119,28 @@ impl Drop for Store {
     }
 }
 
-/// Waits some 30 s in all. SQLite's own handler soon sleeps 100 ms at a time, a thousand
+thread_local! {
+    static CHECKPOINTING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// SQLite's own checkpoint lets writers go on. Under load it then never catches up, and every
+/// commit pays for another, with two syncs. This one stops them until the log can start over.
+fn checkpoint_if_due(log: &mut Wal, pages: i32) -> rusqlite::Result<()> {
+    if pages >= PAGES_PER_CHECKPOINT {
+        CHECKPOINTING.set(true);
+        // The commit has succeeded, and the next one tries again.
+        let _ = log.checkpoint_v2(CheckpointMode::RESTART);
+        CHECKPOINTING.set(false);
+    }
+    Ok(())
+}
+
+/// Waits some 30 s in all, or some 5 ms for a checkpoint, which nobody needs at once. SQLite's own handler soon sleeps 100 ms at a time, a thousand
 /// transactions' worth.
 pub(crate) fn wait_for_writer(attempts: i32) -> bool {
     let micros = (100 * (u64::from(attempts.unsigned_abs()) + 1)).min(2000);
     std::thread::sleep(Duration::from_micros(micros));
-    attempts < 15_000
+    attempts < if CHECKPOINTING.get() { 8 } else { 15_000 }
 }
 
 /// A leftover log would mask a main file that is no database, and be written into it. `immutable`

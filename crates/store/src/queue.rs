@@ -9,16 +9,15 @@ use tsuiki_core::{Entry, Reason, ReportId, Style};
 use crate::sql::{RowExt, style_number};
 use crate::{EventKind, Ledger, Result, Store};
 
-/// A batch is in memory whole, so it ends with the report that passes either limit.
-const BATCH_REPORTS: usize = 512;
-const BATCH_BYTES: u64 = 4 << 20;
+/// A batch is in memory whole, so it ends with the report that passes this.
+const BATCH_BYTES: usize = 4 << 20;
 
 /// A report that [`Store::plan`] chose.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Queued {
-    /// The report.
-    pub report: ReportId,
+    /// The report, as it is to be written.
+    pub entry: Entry,
     /// Whether the file holds an incomplete copy of it.
     pub cut: bool,
 }
@@ -50,17 +49,15 @@ impl Store {
         self.write(|| {
             let mut batch = Vec::new();
             let mut bytes = 0;
-            for (queued, size) in self.all(
-                "SELECT report, cut, (SELECT octet_length(body) FROM reports WHERE id = report)
-                 FROM queue WHERE target = ? ORDER BY report LIMIT ?",
-                [ledger.target, BATCH_REPORTS as i64],
-                |row| {
-                    Ok((Queued { report: ReportId(row.get(0)?), cut: row.get(1)? }, row.size(2)?))
-                },
+            for (report, cut) in self.all(
+                "SELECT report, cut FROM queue WHERE target = ? ORDER BY report LIMIT 512",
+                [ledger.target],
+                |row| Ok((ReportId(row.get(0)?), row.get(1)?)),
             )? {
                 if bytes < BATCH_BYTES {
-                    batch.push(queued);
-                    bytes += size;
+                    let entry = self.entry(report, style)?;
+                    bytes += entry.bytes().len();
+                    batch.push(Queued { entry, cut });
                 }
             }
             self.execute(
@@ -68,7 +65,7 @@ impl Store {
                 params![
                     style_number(style)?,
                     ledger.target,
-                    batch.last().map(|last| last.report.0)
+                    batch.last().map(|last| last.entry.report().0)
                 ],
             )?;
             Ok(batch)

@@ -87,6 +87,11 @@ impl Store {
         self.first(SELECT, [id.0], read_report)?.ok_or_else(|| missing(id))
     }
 
+    /// Several of them, as of one moment.
+    pub fn reports(&self, ids: impl IntoIterator<Item = ReportId>) -> Result<Vec<Report>> {
+        self.transaction("BEGIN", || ids.into_iter().map(|id| self.report(id)).collect())
+    }
+
     /// A report's text, as it was submitted.
     pub fn body(&self, id: ReportId) -> Result<String> {
         let body = self.first("SELECT body FROM reports WHERE id = ?", [id.0], |row| row.get(0))?;
@@ -140,13 +145,13 @@ impl Store {
 
     /// The held reports, oldest first.
     pub fn held(&self) -> Result<Vec<Report>> {
-        self.reports("SELECT report FROM queue ORDER BY report")
+        self.selected("SELECT report FROM queue ORDER BY report")
     }
 
     /// The latest report of each session, by the session's name.
     pub fn latest_by_session(&self) -> Result<Vec<Report>> {
         // Hops from name to name in the index; GROUP BY would visit every report.
-        self.reports(
+        self.selected(
             "WITH RECURSIVE names (name) AS (
                  SELECT min(session) FROM reports WHERE session IS NOT NULL
                  UNION ALL
@@ -156,9 +161,8 @@ impl Store {
         )
     }
 
-    fn reports(&self, ids: &str) -> Result<Vec<Report>> {
-        let ids = self.all(ids, [], |row| row.get(0).map(ReportId))?;
-        ids.into_iter().map(|id| self.report(id)).collect()
+    fn selected(&self, ids: &str) -> Result<Vec<Report>> {
+        self.reports(self.all(ids, [], |row| row.get(0).map(ReportId))?)
     }
 }
 

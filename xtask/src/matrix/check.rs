@@ -16,6 +16,8 @@ pub(super) struct Sent {
     pub(super) body: String,
     /// Each place at which a reply said that it was saved.
     pub(super) receipts: Vec<Range<usize>>,
+    /// How many replies took it for new.
+    pub(super) firsts: u32,
 }
 
 impl Sent {
@@ -24,7 +26,7 @@ impl Sent {
         let mut body = line.repeat(len / line.len() + 1);
         body.truncate(body.floor_char_boundary(len - 1));
         body.push('.');
-        Self { task, ok: random.u8(..4) > 0, body, receipts: Vec::new() }
+        Self { task, ok: random.u8(..4) > 0, body, receipts: Vec::new(), firsts: 0 }
     }
 
     pub(super) fn outcome(&self) -> &'static str {
@@ -48,7 +50,10 @@ impl Sent {
         {
             self.receipts.push(offset as usize..(offset + length) as usize);
         }
-        report["state"] == "saved" || report["state"] == "held"
+        let taken = report["state"] == "saved" || report["state"] == "held";
+        self.firsts +=
+            u32::from(taken && reply["task"].is_object() && report["duplicate"] == false);
+        taken
     }
 }
 
@@ -120,6 +125,12 @@ pub(super) fn store<'a>(
     let statuses: HashMap<_, _> =
         tasks.iter().map(|task| (task["id"].as_str(), &task["status"])).collect();
     for sent in sent {
+        ensure!(
+            sent.firsts <= 1,
+            "DOUBLED: {} replies took the report of {} for new",
+            sent.firsts,
+            sent.task
+        );
         let status = statuses.get(&Some(&sent.task));
         ensure!(
             status.is_some_and(|it| **it == sent.outcome()),

@@ -32,6 +32,7 @@ pub(super) struct Race {
 pub(super) enum Fault {
     None,
     RandomKills,
+    RareKills,
     StepKills,
     ShortWrites,
     /// Injected, at chosen writes and commits.
@@ -49,7 +50,11 @@ impl Fault {
     pub(super) fn kills(self) -> bool {
         matches!(
             self,
-            Self::RandomKills | Self::StepKills | Self::KilledRestores | Self::KilledAccepts
+            Self::RandomKills
+                | Self::RareKills
+                | Self::StepKills
+                | Self::KilledRestores
+                | Self::KilledAccepts
         )
     }
 
@@ -66,7 +71,9 @@ impl Fault {
         let (nth, bytes) = (random.u8(1..4), random.usize(1..200));
         let faults = match self {
             _ if random.u8(..3) == 0 => String::new(),
-            Self::RandomKills => {
+            // Long-lived workers must live to meet in each other's inboxes.
+            Self::RareKills if random.u8(..8) > 0 => String::new(),
+            Self::RandomKills | Self::RareKills => {
                 let scale = 1 << random.u8(9..16);
                 return Fate {
                     kill_after: Some(Duration::from_micros(random.u64(..scale))),
@@ -252,6 +259,10 @@ impl World<'_> {
                 let reply = reply.unwrap_or_default();
                 let calm = self.race.fault == Fault::None;
                 ensure!(!calm || reply["report"]["state"] == "saved", "with no fault: {reply}");
+                ensure!(
+                    !calm || attempt > 1 || reply["report"]["duplicate"] != true,
+                    "a false duplicate: {reply}"
+                );
                 if sent.hear(&reply) && !(kind.has_tasks() && random.u8(..8) == 0) {
                     break;
                 }

@@ -10,17 +10,18 @@ use crate::{Error, Host, OnChange, Result};
 
 impl Host {
     /// Delivers what waits for `path`, or records why it is held. A caller who cares about its
-    /// `own` report returns as soon as anyone has delivered that one.
+    /// `own` report returns as soon as anyone has delivered that one. It may have the `lock` already.
     pub(crate) fn deliver(
         &self,
         store: &Store,
         path: Option<&Utf8Path>,
         own: Option<ReportId>,
+        lock: Option<&Lock>,
     ) -> Result<()> {
         let result = match path {
-            Some(path) => {
-                self.deliver_to(store, path, own).map_err(|error| self.home().hinted(error, path))
-            }
+            Some(path) => self
+                .deliver_to(store, path, own, lock)
+                .map_err(|error| self.home().hinted(error, path)),
             None => {
                 let reason = Reason::TargetNotAllowed;
                 let message = "the task has no destination, and there is no default";
@@ -35,21 +36,29 @@ impl Host {
         result
     }
 
-    fn deliver_to(&self, store: &Store, path: &Utf8Path, own: Option<ReportId>) -> Result<()> {
+    fn deliver_to(
+        &self,
+        store: &Store,
+        path: &Utf8Path,
+        own: Option<ReportId>,
+        lock: Option<&Lock>,
+    ) -> Result<()> {
         let delivered =
             || own.is_some_and(|own| store.is_waiting(path, own).is_ok_and(|waits| !waits));
-        let lock = Lock::acquire_unless(&self.home().lock(path), Lock::PATIENCE, delivered);
-        let Some(lock) = lock.map_err(|error| lock_error(error, path))?.filter(|_| !delivered())
-        else {
-            return Ok(());
+        let taken = match lock {
+            Some(_) => None,
+            None => Lock::acquire_unless(&self.home().lock(path), Lock::PATIENCE, delivered)
+                .map_err(|error| lock_error(error, path))?
+                .filter(|_| !delivered()),
         };
+        let Some(lock) = lock.or(taken.as_ref()) else { return Ok(()) };
         fault::step("deliver.locked");
         // Read now, since the allowlist may have changed during the wait.
         let config = self.config()?;
         let target = config
             .target(path.as_str())
             .map_err(|refusal| Error::found(Reason::TargetNotAllowed, refusal))?;
-        Visit::begin(self, store, target, &lock)?.deliver()
+        Visit::begin(self, store, target, lock)?.deliver()
     }
 }
 
@@ -98,14 +107,10 @@ impl Visit<'_> {
         fault::step("deliver.planned");
 
         let mut bytes =
-            seen.edges.lead_in(style, batch.iter().filter(|it| it.cut).map(|it| it.report));
+            seen.edges.lead_in(style, batch.iter().filter(|it| it.cut).map(|it| it.entry.report()));
         let lead = bytes.len() as u64;
-        let mut planned = Vec::with_capacity(batch.len());
-        for queued in batch {
-            let entry = self.store.entry(queued.report, style)?;
-            bytes.extend_from_slice(entry.bytes());
-            planned.push(entry);
-        }
+        let planned: Vec<_> = batch.into_iter().map(|queued| queued.entry).collect();
+        planned.iter().for_each(|entry| bytes.extend_from_slice(entry.bytes()));
         tracing::debug!(path = %self.target.path, reports = planned.len(), bytes = bytes.len(), "appending");
         self.append(file, seen, &bytes, lead, Some(planned))
     }

@@ -35,6 +35,7 @@ CREATE TABLE retry_keys (
     task   INTEGER NOT NULL,
     key    BLOB NOT NULL,              -- SHA-256 of "key:" and the key, or "body:" and the body
     report INTEGER NOT NULL,
+    ticket INTEGER NOT NULL,           -- names the call that sent it, or is 0
     PRIMARY KEY (task, key)
 ) STRICT, WITHOUT ROWID;
 
