@@ -30,11 +30,8 @@ impl Host {
         let letter =
             body.and_then(Result::ok).map(|body| Letter::new(&request.task, outcome, body, key));
         let recent = self.recent().clone();
-        let lock = match letter
-            .as_ref()
-            .zip(recent.as_ref())
-            .map(|(letter, recent)| letter.send(self.home(), recent))
-        {
+        let guess = letter.as_ref().zip(recent.as_ref());
+        let lock = match guess.map(|(letter, recent)| letter.send(self.home(), recent)) {
             Some(Turn::Served(task, report, wait)) => {
                 *self.recent() = recent.map(|recent| Recent { wait, ..recent });
                 return Ok(reply(request, task, Some(report), warnings));
@@ -50,9 +47,9 @@ impl Host {
         let default =
             config.as_ref().and_then(|config| config.default_target()).map(|target| &*target.path);
         let store = self.store()?;
-        let holder = lock.zip(recent.as_ref()).zip(letter.as_ref());
-        let holder = holder
-            .map(|((lock, recent), own)| Holder::new(self.home(), &store, &recent.path, lock, own));
+        let holder = lock
+            .zip(guess)
+            .map(|(lock, (own, recent))| Holder::new(self.home(), &store, &recent.path, lock, own));
         let record = |report| store.complete(&request.task, outcome, report, default);
         let submission = letter.as_ref().and_then(Letter::submission);
         let mut recorded = record(submission);

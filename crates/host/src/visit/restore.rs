@@ -109,7 +109,8 @@ impl Visit<'_> {
         let rewritten = self.rewrite(&mender, stamp, keep);
         rewritten
             .map_err(|error| self.restore_again(error, "check the disk and its free space"))?;
-        mender.finish().map_err(|error| self.noting_failed_sync(keep, error))?;
+        // What was kept may be unsynced too: an interrupted restore may have written it.
+        mender.finish().map_err(|error| self.noting_failed_sync(0, error))?;
         file.sync_name()?;
         fault::step("restore.written");
 
