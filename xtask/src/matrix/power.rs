@@ -11,7 +11,7 @@ use camino::Utf8PathBuf;
 use fastrand::Rng;
 use serde_json::{Value, json};
 use tsuiki_core::fault::{self, Hook, Op};
-use tsuiki_host::request::{AddTask, Complete, Restore, Verify};
+use tsuiki_host::request::{AddTask, Claim, Complete, Restore, Verify};
 use tsuiki_host::{Error, Host};
 use tsuiki_tests::{Scene, history};
 
@@ -138,6 +138,8 @@ struct Schedule {
     sent: Vec<Sent>,
     /// The file has been damaged, and no remedy has returned since.
     damaged: bool,
+    /// The latest damage was an overwrite.
+    overwritten: bool,
     /// Text that replaced the file, and has no other copy.
     intruders: Vec<String>,
     story: Vec<String>,
@@ -177,6 +179,7 @@ impl Schedule {
             history,
             sent,
             damaged: false,
+            overwritten: false,
             intruders,
             story,
         };
@@ -193,6 +196,15 @@ impl Schedule {
             self.insist("add", Trouble::Kills.min(self.trouble), |host| {
                 host.add_task(&task).map(|it| json!(it))
             })?;
+        }
+        if self.random.u8(..4) == 0
+            && let Some(reply) = self.attempt("claim", Trouble::PowerOnly, |host| {
+                host.claim(&Claim::default()).map(|it| json!(it))
+            })?
+        {
+            self.lose_power()?;
+            let task = Host::open(Some(&self.home))?.show_task("t0")?.task;
+            ensure!(json!(task) == reply["task"], "DOUBLED: a claimed task is pending again");
         }
         // A caller whose call died comes back later, after others have had their turn.
         let mut unsent: Vec<_> = (0..count)
@@ -229,6 +241,7 @@ impl Schedule {
     fn damage(&mut self) -> Result<()> {
         let (kind, path) = (self.random.u8(..3), self.file.to_string());
         if kind == 0 && !self.history.is_empty() {
+            self.overwritten = false;
             self.history.replace_range(..1, &self.random.alphabetic().to_string());
             fs::File::options()
                 .write(true)
@@ -243,8 +256,13 @@ impl Schedule {
             self.damaged = false;
             return Ok(());
         }
-        self.story.push(["overwrite", "delete"][usize::from(kind == 1)].into());
-        if kind == 1 {
+        self.overwritten = kind != 1;
+        self.story.push(if self.overwritten { "overwrite" } else { "delete" }.into());
+        // Without a history the last one may have been adopted as an append, and not for good.
+        if self.history.is_empty() {
+            self.intruders.clear();
+        }
+        if !self.overwritten {
             fs::remove_file(&self.file)?;
         } else {
             self.intruders.push(format!("Intruder {}.\n", self.story.len()));
@@ -252,11 +270,6 @@ impl Schedule {
         }
         machine(|it| it.disk.replaced());
         self.needs_restoring();
-        // Text that was adopted as an append has an unsynced copy at best, so it is not lost again.
-        self.intruders.retain(|text| {
-            !self.history.is_empty()
-                || kind != 1 && text.contains(&format!(" {}.", self.story.len()))
-        });
         Ok(())
     }
 
@@ -353,12 +366,20 @@ impl Schedule {
     fn boot(&mut self, image: Image) -> Result<()> {
         image.boot()?;
         machine(|it| it.disk = Disk::new(&self.file, &self.home));
-        let saved = self.sent.iter().filter(|sent| !sent.receipts.is_empty());
-        if self.damaged {
-            Ok(())
-        } else {
-            check::file(&disk::read(&self.file), self.history.as_bytes(), saved, false)
+        let (file, history) = (disk::read(&self.file), self.history.as_bytes());
+        if !self.damaged {
+            return check::file(
+                &file,
+                history,
+                self.sent.iter().filter(|it| !it.receipts.is_empty()),
+                false,
+            );
         }
+        if self.overwritten && !file.starts_with(b"Intruder") && !file.starts_with(history) {
+            let accepted = Host::open(Some(&self.home))?.accept(self.file.as_str());
+            ensure!(accepted.is_err(), "half a restore passed for somebody's edit");
+        }
+        Ok(())
     }
 
     fn judge(&mut self) -> Result<()> {

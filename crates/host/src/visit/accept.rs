@@ -34,7 +34,6 @@ impl Visit<'_> {
             self.store.save_ledger(&self.ledger)?;
         }
         self.inspect(&file, Depth::Quick)?;
-        self.store.sync()?;
         fault::step("accept.adopted");
         if overrides && let Err(error) = self.read_as_text(&file) {
             warnings

@@ -111,7 +111,6 @@ impl Visit<'_> {
             .map_err(|error| self.restore_again(error, "check the disk and its free space"))?;
         // What was kept may be unsynced too: an interrupted restore may have written it.
         mender.finish().map_err(|error| self.noting_failed_sync(0, error))?;
-        file.sync_name()?;
         fault::step("restore.written");
 
         let file = ReportFile::open(path)?;
@@ -122,8 +121,8 @@ impl Visit<'_> {
         store.save_ledger(&whole)?;
         let reason = std::mem::replace(&mut self.ledger, whole).damage;
         self.record(EventKind::TargetRestored, reason, Some(self.ledger.mark() - keep))?;
+        // With no stamp to go by, this syncs the file's name too.
         self.settle(&file, &mut seen, true)?;
-        store.sync()?;
         fault::step("restore.cleared");
         Ok(())
     }
