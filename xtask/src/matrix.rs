@@ -2,6 +2,7 @@
 
 mod check;
 mod disk;
+mod machine;
 mod power;
 mod race;
 mod writer;

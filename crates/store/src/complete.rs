@@ -27,6 +27,7 @@ impl<'a> Submission<'a> {
 
     /// Names the call that it comes from, with any number but 0. A report that another process
     /// stored under the same ticket is then [`Taken::New`], and no duplicate.
+    #[doc(hidden)]
     #[must_use]
     pub fn ticket(self, ticket: i64) -> Self {
         Self { ticket, ..self }
@@ -85,6 +86,7 @@ impl Store {
 
     /// As [`Store::complete`] for several tasks in one transaction, but passes over each one whose
     /// task is not for `path` or already has its key. Returns the ticket and number of each new report.
+    #[doc(hidden)]
     pub fn complete_new<'a>(
         &self,
         path: &Utf8Path,

@@ -37,6 +37,7 @@ pub use connection::Store;
 pub use error::{Error, ErrorKind};
 pub use events::{Event, EventKind};
 pub use ledger::Ledger;
+#[doc(hidden)]
 pub use queue::Queued;
 pub use reports::{LogFilter, Report, ReportState};
 pub use segments::Segment;

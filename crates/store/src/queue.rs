@@ -1,6 +1,7 @@
 //! The reports that wait for each destination.
 //!
-//! Planning and moving are for the holder of the destination's lock.
+//! Planning and moving are for the holder of the destination's lock. All of this serves the
+//! delivery in `tsuiki-host` and changes with it, so it is not part of the API.
 
 use camino::{Utf8Path, Utf8PathBuf};
 use rusqlite::params;
@@ -22,6 +23,7 @@ pub struct Queued {
     pub cut: bool,
 }
 
+#[doc(hidden)]
 impl Store {
     /// The destinations that have held reports. `None` stands for reports that have none yet.
     pub fn waiting_targets(&self) -> Result<Vec<Option<Utf8PathBuf>>> {

@@ -1,7 +1,6 @@
 //! Seeded schedules of calls and crashes on the simulated [`Disk`].
 
-use std::cell::RefCell;
-use std::io::{self, Write};
+use std::io::Write;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::{fs, thread};
@@ -10,13 +9,14 @@ use anyhow::{Context, Result, bail, ensure};
 use camino::Utf8PathBuf;
 use fastrand::Rng;
 use serde_json::{Value, json};
-use tsuiki_core::fault::{self, Hook, Op};
+use tsuiki_core::fault;
 use tsuiki_host::request::{AddTask, Claim, Complete, Restore, Verify};
 use tsuiki_host::{Error, Host};
 use tsuiki_tests::{Scene, history};
 
 use super::check::{self, Sent};
 use super::disk::{self, Disk, Image};
+use super::machine::{Blow, Crash, Machine, RUNNING, Running, machine};
 use super::{Failure, Tally};
 
 /// What happens besides power loss. Each takes in the ones before it.
@@ -48,83 +48,6 @@ pub(super) fn run(trouble: Trouble, seeds: Range<u64>) -> Result<Tally, Failure>
             Ok(tally)
         })
     })
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-enum Blow {
-    PowerLoss,
-    Kill,
-    OutsideAppend,
-    IoError,
-}
-
-/// The state of this thread's machine during a call.
-struct Running {
-    disk: Disk,
-    file: Utf8PathBuf,
-    random: Rng,
-    /// What strikes, and after how many more operations.
-    blow: Option<(Blow, u32)>,
-    image: Option<Image>,
-    sync_failed: bool,
-}
-
-thread_local!(static RUNNING: RefCell<Option<Running>> = const { RefCell::new(None) });
-
-fn machine<T>(work: impl FnOnce(&mut Running) -> T) -> T {
-    RUNNING.with_borrow_mut(|running| work(running.as_mut().expect("a schedule is running")))
-}
-
-struct Machine;
-struct Crash;
-
-impl Hook for Machine {
-    fn before(&self, op: Op<'_>) -> io::Result<()> {
-        RUNNING.with_borrow_mut(|running| running.as_mut().map_or(Ok(()), |it| it.strike(op)))
-    }
-
-    fn after(&self, op: Op<'_>) {
-        RUNNING.with_borrow_mut(|running| running.as_mut().map(|it| it.disk.done(op)));
-    }
-
-    fn write_limit(&self, len: usize) -> usize {
-        let short = |it: &mut Running| it.random.bool().then(|| it.random.usize(1..=len));
-        RUNNING.with_borrow_mut(|running| running.as_mut().and_then(short).unwrap_or(len))
-    }
-}
-
-impl Running {
-    fn strike(&mut self, op: Op<'_>) -> io::Result<()> {
-        match self.blow.take() {
-            Some((blow, wait @ 1..)) => self.blow = Some((blow, wait - 1)),
-            Some((Blow::PowerLoss, _)) => {
-                self.image = Some(self.disk.lose_power(&mut self.random));
-                resume_unwind(Box::new(Crash));
-            }
-            Some((Blow::Kill, _)) => resume_unwind(Box::new(Crash)),
-            Some((Blow::OutsideAppend, _)) => {
-                let _ = fs::File::options()
-                    .append(true)
-                    .open(&self.file)
-                    .and_then(|mut it| it.write(b"outside\n"));
-            }
-            blow @ Some((Blow::IoError, _)) if matches!(op, Op::Step(_)) => self.blow = blow,
-            Some((Blow::IoError, _)) => {
-                if let Op::Sync(path) = op {
-                    self.disk.sync_failed(path);
-                    self.sync_failed = true;
-                }
-                return Err(if self.random.bool() {
-                    io::ErrorKind::StorageFull
-                } else {
-                    io::ErrorKind::Other
-                }
-                .into());
-            }
-            None => {}
-        }
-        Ok(())
-    }
 }
 
 struct Schedule {
