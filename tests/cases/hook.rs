@@ -21,6 +21,7 @@ fn before(s: &Scene, tool: &str, input: Value) -> Reply {
 fn guarded() -> Scene {
     let s = scene();
     s.ok("target add d/a.txt --default");
+    s.write("x/a.txt", "");
     s
 }
 
@@ -164,6 +165,19 @@ fn shell_commands_that_write_are_denied() {
         "Remove-Item -Recurse d",
         "Copy-Item -Destination d/a.txt -Path b",
         "pwsh -NoProfile -Command \"Clear-Content d/a.txt\"",
+        "echo \"at `date`\" >> d/a.txt",
+        "pushd x && popd && rm d/a.txt",
+        "cd x; cd -; rm d/a.txt",
+        "mv d/a.txt{,.bak}",
+        "echo $'it\\'s' > d/a.txt",
+        "bash -euxc 'rm d/a.txt'",
+        "codex exec --output-last-message d/a.txt hi",
+        "cp x/* d",
+        "if (Test-Path b) {Remove-Item d/a.txt}",
+        "$null = Set-Content d/a.txt x",
+        "$P = Join-Path d a.txt; Set-Content $p x",
+        "Copy-Item b d/a.txt -ea Stop",
+        "[IO.File]::WriteAllText(\"d/a.txt\", $x)",
         "tsuiki accept d/a.txt",
         "tsuiki --home home --json target add b",
         "/usr/bin/tsuiki task retarget t --target b",
@@ -195,6 +209,9 @@ fn shell_commands_that_only_read_are_allowed() {
         "cat > b <<EOF\nrm d/a.txt\nEOF",
         "git commit -m \"$(cat <<'EOF'\nDon't :) > d/a.txt\nEOF\n)\"",
         "git diff d/a.txt",
+        "cp src/* d",
+        "perl -Mstrict -ne print d/a.txt",
+        "Remove-Item b -Include d/*.txt",
         "git checkout .",
         "Get-Content d/a.txt | Set-Content b",
         "Set-Content b -Value d/a.txt",

@@ -5,7 +5,7 @@ const THEIRS: &str = r#"{
     "model": "模型",
     "hooks": {
         "Stop": [
-            { "hooks": [{ "type": "command", "command": "notify && tsuiki hook" }] }
+            { "hooks": [{ "type": "command", "command": "tsuiki hook && notify" }] }
         ]
     }
 }
@@ -27,6 +27,7 @@ fn setup_merges_repeats_and_removes() {
         assert_eq!(s.text(file), planned);
         assert_eq!(s.ok(&format!("setup {tool}"))["changed"], false);
         s.ok(&format!("setup {tool} --session one"));
+        assert_eq!(s.ok(&format!("setup {tool}"))["changed"], false);
         assert_eq!(
             (s.count(file, " hook --home "), s.count(file, "--session=one")),
             (hooks, hooks)

@@ -1,6 +1,7 @@
 //! Finding the instructions that tell agents to write a destination themselves.
 
 mod passages;
+mod phrases;
 mod places;
 
 use std::collections::{HashSet, VecDeque};
@@ -69,6 +70,11 @@ pub fn audit(home: &Home, project: &Utf8Path) -> Result<Audited> {
     let targets: Vec<_> = home.targets()?.iter().map(|target| target.path.to_path_buf()).collect();
     let finder = Finder::new(&targets);
     let mut audited = Audited::default();
+    if targets.iter().all(|target| target.starts_with(home.path())) {
+        audited.warnings.push(
+            "no file of yours is a destination yet; run `tsuiki target add PATH` first".into(),
+        );
+    }
     let files = places::files(&project, home.path(), &mut audited.warnings);
     let mut queue: VecDeque<_> =
         files.into_iter().map(|(source, path)| (source, path, 0)).collect();

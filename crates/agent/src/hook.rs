@@ -57,7 +57,7 @@ pub fn hook(home: Option<&Utf8Path>, session: Option<&str>, payload: &[u8]) -> R
     match payload.hook_event_name.as_str() {
         "PreToolUse" | "BeforeTool" => payload.judge(&Home::locate(home)?),
         "Stop" | "SubagentStop" | "AfterAgent" if reports_for_itself() => match payload.message() {
-            Some(text) => payload.file(&Host::open(home)?, session_or_inherited(session), text),
+            Some(text) => payload.file(&Host::open(home)?, session_or_inherited(session), &text),
             None => Ok(Hooked::Passed),
         },
         _ => Ok(Hooked::Passed),
@@ -101,8 +101,10 @@ impl Payload {
         }
     }
 
-    fn message(&self) -> Option<&str> {
+    /// As the store will have it, so that the two can be compared.
+    fn message(&self) -> Option<String> {
         let text = self.last_assistant_message.as_deref().or(self.prompt_response.as_deref())?;
+        let text = text.trim_start_matches('\u{FEFF}').replace('\0', "\u{FFFD}");
         Some(text).filter(|text| !matches!(text.trim(), "" | "[no response text]"))
     }
 

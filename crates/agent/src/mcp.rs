@@ -99,11 +99,12 @@ impl Server {
         }
     }
 
-    /// Read this session's latest reports, oldest first.
+    /// Read the latest reports, oldest first: those of your session, if you have one.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn read_reports(&self, Parameters(latest): Parameters<Latest>) -> Result<String, String> {
         let (mut request, mut entries) = (Log::default(), Vec::new());
-        (request.session, request.n) = (self.session.clone(), Some(latest.n.unwrap_or(5).min(50)));
+        (request.session, request.n) =
+            (self.session.clone(), Some(latest.n.unwrap_or(5).clamp(1, 50)));
         let read = self.host.log(&request, |record| {
             let body = shorten(record.body.as_deref().unwrap_or_default().trim_end(), 16 << 10);
             entries.push(format!("{}\n{body}\n", record.header));

@@ -21,7 +21,7 @@ pub struct Setup {
     pub program: Utf8PathBuf,
     /// The project whose settings change. With `None`, the user's own do.
     pub project: Option<Utf8PathBuf>,
-    /// The session that the hooks file reports for.
+    /// The session that the hooks file reports for, in place of the one that they have.
     pub session: Option<String>,
     /// Takes the hooks out instead.
     pub remove: bool,
@@ -77,7 +77,7 @@ pub fn setup(home: &Home, request: &Setup) -> Result<Settings> {
         ..Default::default()
     };
     let root = CstRootNode::parse(&before, &options).map_err(|error| invalid(&error))?;
-    let command = if request.remove { None } else { Some(request.command(home)?) };
+    let command = if request.remove { None } else { Some(request.command(home, &root)?) };
     request
         .merge(&root, command)
         .ok_or_else(|| invalid(&"it is not an object with lists of hooks under \"hooks\""))?;
@@ -116,10 +116,10 @@ impl Setup {
     }
 
     /// It names the home, since a tool may not pass the environment on.
-    fn command(&self, home: &Home) -> Result<String> {
+    fn command(&self, home: &Home, root: &CstRootNode) -> Result<String> {
         let mut words =
             vec![portable(&self.program), "hook".into(), "--home".into(), portable(home.path())];
-        if let Some(session) = &self.session {
+        if let Some(session) = &self.session.clone().or_else(|| self.installed_session(root)) {
             if !home.targets()?.iter().any(|target| target.sessions.contains(session)) {
                 let hint = "first give it one, with `tsuiki target add PATH --session NAME`";
                 return Err(Error::new(
@@ -158,10 +158,17 @@ impl Setup {
             for group in objects(&hooks, event) {
                 let fits = text(&group, "matcher").as_deref() == matcher;
                 for hook in objects(&group, "hooks") {
-                    let found = text(&hook, "command").filter(|it| self.is_own(it));
-                    if found.is_some()
-                        && missing.take_if(|it| fits && found.as_ref() == Some(it)).is_none()
-                    {
+                    let Some(found) =
+                        text(&hook, "command").filter(|it| self.own_words(it).is_some())
+                    else {
+                        continue;
+                    };
+                    if let Some(wanted) = missing.take_if(|_| fits) {
+                        // In place, so that a timeout beside it stays.
+                        if wanted != found {
+                            hook.get("command")?.set_value(wanted.into());
+                        }
+                    } else {
                         hook.remove();
                         removed = true;
                         if objects(&group, "hooks").is_empty() {
@@ -187,12 +194,27 @@ impl Setup {
         Some(())
     }
 
-    fn is_own(&self, command: &str) -> bool {
+    /// The words of `command`, if it runs `tsuiki hook` and nothing else.
+    fn own_words(&self, command: &str) -> Option<Vec<String>> {
+        let command = command.trim_start_matches("& ");
         let words =
-            shlex::split(&command.trim_start_matches("& ").replace('\\', "/")).unwrap_or_default();
-        let name = words.first().and_then(|program| Utf8Path::new(program).file_stem());
-        (name == Some("tsuiki") || name == self.program.file_stem())
-            && words.iter().any(|word| word == "hook")
+            shlex::split(&if cfg!(windows) { command.replace('\\', "/") } else { command.into() })?;
+        let name = Utf8Path::new(words.first()?).file_stem();
+        let joins = |word: &String| word.starts_with(['&', '|', '>']) || word.ends_with(';');
+        let own = (name == Some("tsuiki") || name == self.program.file_stem())
+            && words.iter().any(|word| word == "hook");
+        (own && !words.iter().any(joins)).then_some(words)
+    }
+
+    fn installed_session(&self, root: &CstRootNode) -> Option<String> {
+        let hooks = root.object_value()?.object_value("hooks")?;
+        let groups = self.events().into_iter().flat_map(|(event, _)| objects(&hooks, event));
+        let mut words = groups
+            .flat_map(|group| objects(&group, "hooks"))
+            .filter_map(|hook| self.own_words(&text(&hook, "command")?))
+            .flatten();
+        let flag = words.find(|word| word.starts_with("--session"))?;
+        flag.strip_prefix("--session=").map(str::to_owned).or_else(|| words.next())
     }
 }
 

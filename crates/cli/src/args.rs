@@ -256,7 +256,7 @@ pub(crate) struct Session {
 pub(crate) struct Setup {
     /// claude, codex or gemini
     pub(crate) tool: Tool,
-    /// The session to file reports for [default: TSUIKI_SESSION, when the hook runs]
+    /// The session to file reports for [default: as it is, else TSUIKI_SESSION when a hook runs]
     #[arg(long, value_name = "NAME")]
     pub(crate) session: Option<String>,
     /// Change the user's settings, not those of the project in this folder

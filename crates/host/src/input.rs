@@ -27,7 +27,7 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     if !text.trim_start().starts_with('{') {
         return Err(Error::invalid(
             "the request is not a JSON object",
-            "send one, as in {\"task\":\"t-1\"}",
+            "send one, with nothing before its {",
         ));
     }
     serde_json::from_str(&text).map_err(|error| malformed(&error))

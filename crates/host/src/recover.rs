@@ -1,5 +1,6 @@
 //! Seeing damage, and ending it one way or the other.
 
+use std::io::Read;
 use std::sync::Arc;
 use std::thread;
 
@@ -44,8 +45,11 @@ impl Host {
             let (id, path) = (copy.file_name().unwrap_or_default(), target.path.as_str());
             let add = ["task", "add", "--id", id, "--title", "Recovered text", "--target", path];
             let mut complete = vec!["complete", id, "--file", copy.as_str()];
-            if target.encoding == Encoding::ShiftJis {
-                complete.extend(["--encoding", target.encoding.as_str()]);
+            // Whoever overwrote the file need not have kept to its encoding.
+let mut head = Vec::new();
+let _ = std::fs::File::open(copy).and_then(|copy| copy.take(BLOCK).read_to_end(&mut head));
+if let Some(encoding) = Encoding::suggest(&head).filter(|it| *it != Encoding::Utf8) {
+                complete.extend(["--encoding", encoding.as_str()]);
             }
             let (add, complete) = (self.home().command(&add), self.home().command(&complete));
             format!("that text is often another session's report; to file it, run {add}, then {complete}")

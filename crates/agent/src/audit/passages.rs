@@ -1,55 +1,14 @@
-//! Telling an order to write a destination from other talk of it.
-//!
-//! Each mention of a destination is replaced by [`FILE`], and the sentence around it is matched
-//! against the ways in which English and Japanese give that order.
+//! Finding the mentions of a destination in a text, and the sentence around each.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use regex::Regex;
 
+use super::phrases::{CONSTANT, FILE, NAME, PLACEHOLDER, POINTS_ON, STOP, is_command, is_order};
 use crate::shorten;
 
-const FILE: char = '\u{E000}';
 /// How far from a mention its verb may stand, in bytes.
 const REACH: usize = 300;
-
-macro_rules! patterns {
-    ($($(#[$doc:meta])* $name:ident = $pattern:expr;)+) => {$(
-        $(#[$doc])*
-        static $name: LazyLock<Regex> = LazyLock::new(|| {
-            let pattern = $pattern.replace("FILE", &FILE.to_string()).replace("VERB", VERB);
-            Regex::new(&pattern).expect("a fixed pattern")
-        });
-    )+};
-}
-
-const VERB: &str = "(?:save|write|append|overwrite|rewrite|record|log|put|store|add|output|dump|update|replace|paste|persist|saving|writing|appending|overwriting)";
-
-patterns! {
-    /// A name, which may have placeholders in it.
-    NAME = r"(?:[A-Za-z0-9_.-]|\$?\{[^{}\s]{0,40}\}|%[sd]|<[A-Za-z_-]{1,20}>)+";
-    PLACEHOLDER = r"\$?\{.*\}|%[sd]|<.*>";
-    /// The start of a line that gives a name to what follows.
-    CONSTANT = r#"([A-Za-z_][A-Za-z0-9_]{2,})["']?\s*(?::[^=]{0,20}=|=|:=)[^=]*$"#;
-    /// The end of a sentence, a paragraph or a list item.
-    STOP = r"[.!?](?:\s|\\n|$)|[。！？]|[^:：\s]\s*\n\s*(?:\n|[-*+] |\d+\. |#+ )|;\s*\n";
-    ENGLISH = [
-        r#"(?i)(?:^|[^\w.]|\\n)(?<verb>VERB)\b\**:? (?:[^FILE]*\b(?:to|in|into|onto|at|as|under|of|called|named)\b[^\wFILE]+(?:\S+ +){0,4}?|(?:(?:the|a|this|file|report|shared|over|out|whole|entire) +)*)[^\sFILE]*FILE"#,
-        r#"\b(?<modal>(?:must|should|shall|to|get) (?:\w+ )?be (?:saved|written|appended|recorded|stored|added|logged|put)|(?:reports?|summar(?:y|ies)|results?) (?:go|goes|belongs?)) (?:\w+ ){0,3}(?:to|in|into)\b[^FILE]{0,80}FILE"#,
-        r#"FILE[^FILE]*?\W(?<later>(?:overwrite|replace|update) it\b|VERB (?:[^FILE]*\b)?(?:there|(?:to|in|into) (?:it|(?:that|this) file))\b|(?:must|should) be (?:overwritten|updated|replaced|written))"#,
-    ].join("|");
-    NEGATION = r"(?i)(?:\b(?:never|not|cannot|no longer|no need to|avoid|instead of|rather than|without|stop|used to|tsuiki(?: will)?|we|i|they)|n['’]t)\W+(?:(?:ever|directly|manually|try|attempt|need|have|allowed|to|or|and|edit|modify|touch|delete|VERB)\W+)*$";
-    JAPANESE = [
-        r"FILE[^FILE]{0,30}?(?:に|へ|を|として|は)[^FILE]{0,50}?(?:(?:保存|追記|上書き|出力|記録|記入|記載|更新|追加|セーブ)(?:して|する|し[、,]|しろ|せよ|しなさい|します|しましょう|を(?:お願い|行|し|忘れ)|お願い|のこと|必須|[\s\x22'`）)]*$)|書き(?:込|出|足|加)(?:[んむめしすせえ]|み[、まな])|書(?:いて|く|け)|残(?:して|す|せ)|まとめ(?:て|る))(?<rest>.{0,14})",
-        r"(?:保存|出力|追記|書き込み|記録)先[^FILE]{0,40}FILE",
-        r"(?:に|へ)(?:保存|追記|上書き|出力|記録|書)[^FILE]{0,14}[:：][^FILE]{0,80}FILE",
-    ].join("|");
-    /// What makes a Japanese verb a ban, or a description.
-    NO_ORDER = r"^(?:は(?:いけ|なら|だめ|ダメ)|ない(?:$|[^とよ])|ず(?:$|に|、)|せん|な(?:$|[\s。])|(?:の|こと)[はを]?(?:禁止|禁じ|避け|やめ|でき)|必要は|禁止|れ|た$|い[るたま]|あ[るり])";
-    REDIRECTION = r#"(?:\S\s+>>?|\btee(?: -a)?|Out-File|(?:Set|Add)-Content)(?: -\w*Path)? *["']?[^\sFILE]*FILE"#;
-}
 
 pub(super) struct Finder<'a> {
     /// Each destination, with its file name in lower case.
@@ -161,8 +120,17 @@ fn stands_alone(text: &str, place: &Range<usize>) -> bool {
 fn sentence<'t>(text: &'t str, place: &Range<usize>) -> (&'t str, &'t str) {
     let before = &text[text.ceil_char_boundary(place.start.saturating_sub(REACH))..place.start];
     let after = &text[place.end..text.floor_char_boundary(place.end + REACH)];
-    let start =
-        STOP.find_iter(before).filter(|stop| stop.end() < before.len() || stop.len() > 1).last();
+    let abbreviates = |stop: &regex::Match<'_>| {
+        ["e.g", "i.e", "etc"].iter().any(|it| before[..stop.start()].ends_with(it))
+    };
+    let mut stops: Vec<_> =
+        STOP.find_iter(before).filter(|stop| !abbreviates(stop)).map(|stop| stop.end()).collect();
+    if let Some(last) = stops.pop() {
+        let earlier = &before[stops.last().copied().unwrap_or(0)..last];
+        let starts_line =
+            before.rsplit_once('\n').is_some_and(|(_, line)| line.split_whitespace().count() <= 1);
+        stops.extend((!(starts_line && POINTS_ON.is_match(earlier))).then_some(last));
+    }
     let end =
         STOP.find(after).map_or(after.len(), |stop| after.ceil_char_boundary(stop.start() + 1));
     // A mention that ends its line ends its list item too.
@@ -170,33 +138,7 @@ fn sentence<'t>(text: &'t str, place: &Range<usize>) -> (&'t str, &'t str) {
         .trim_start_matches([' ', '\r'])
         .strip_prefix('\n')
         .is_some_and(|it| it.trim_start_matches(' ').starts_with(['\n', '\r', '-', '*', '#']));
-    (&before[start.map_or(0, |stop| stop.end())..], if ends_item { "" } else { &after[..end] })
-}
-
-fn is_order(sentence: &str) -> bool {
-    let sentence = sentence.trim_end_matches(['。', '！']);
-    let mut from = 0;
-    // "Do not overwrite it, append to it" has a second verb.
-    while let Some(found) = ENGLISH.captures_at(sentence, from) {
-        let Some(verb) = found.iter().skip(1).flatten().next() else { break };
-        if !NEGATION.is_match(&sentence[..verb.start()])
-            && !verb.as_str().contains(" not ")
-            && !verb.as_str().contains(" never ")
-        {
-            return true;
-        }
-        from = verb.end();
-    }
-    JAPANESE.captures(sentence).is_some_and(|found| {
-        found.name("rest").is_none_or(|rest| !NO_ORDER.is_match(rest.as_str()))
-    })
-}
-
-fn is_command(sentence: &str) -> bool {
-    let banned = ["never", "not ", "n't ", "禁止", "ない"]
-        .iter()
-        .any(|word| sentence.to_lowercase().contains(word));
-    REDIRECTION.is_match(sentence) && !banned
+    (&before[stops.pop().unwrap_or(0)..], if ends_item { "" } else { &after[..end] })
 }
 
 #[cfg(test)]
@@ -228,9 +170,19 @@ mod tests {
             "session-1.txt は上書きせず、追記してください。",
             "レポートの保存先: session-1.txt",
             "報告は session-1.txt に保存",
+            "After each task, append a summary (e.g. what changed) to session-1.txt.",
+            "Before you stop, write your report to session-1.txt.",
+            "Do not finish without writing your report to session-1.txt.",
+            "Report your results in session-1.txt.",
+            "Create session-1.txt with your findings.",
+            "The user wants reports saved to session-1.txt.",
+            "完了したら session-1.txt に報告してください。",
+            "session-1.txt に追記（上書き禁止）",
+            "session-1.txt に追記しなければならない。",
         ] {
             assert_eq!(lines(text), [1], "{text}");
         }
+        assert_eq!(lines("以下のファイルに報告を保存してください。\nsession-1.txt\n"), [2]);
         assert_eq!(lines("Intro.\r\nSave your report\r\nto session-1.txt\r\n"), [3]);
         assert_eq!(lines("Save your report to:\n\n```\nsession-1.txt\n```\n"), [4]);
         assert_eq!(
@@ -258,6 +210,14 @@ mod tests {
             "session-1.txt を上書きしてはいけません",
             "session-1.txt への書き込みは禁止",
             "報告は session-1.txt に保存されます。",
+            "tsuiki target add session-1.txt --default",
+            "Add session-1.txt to .gitignore.",
+            "Read the log in session-1.txt before you start.",
+            "Writing to session-1.txt is forbidden.",
+            "Never use echo to write to session-1.txt.",
+            "session-1.txt を読んで、要点をまとめてください。",
+            "session-1.txt には tsuiki が自動で追記します。",
+            "session-1.txt を上書きすると履歴が消えます。",
         ] {
             assert_eq!(lines(text), [0; 0], "{text}");
         }

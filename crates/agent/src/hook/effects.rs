@@ -47,9 +47,11 @@ pub(super) fn of_command(name: &str, words: &[String], cwd: &Utf8Path) -> Vec<Ef
         "tee" | "truncate" | "shred" | "sponge" | "patch" | "dos2unix" | "unix2dos" => {
             operands.map(write).collect()
         }
-        "sed" | "perl" | "ruby" if has('i', "in-place") => operands.map(write).collect(),
+        "sed" | "perl" | "ruby" if words.iter().any(|word| is_in_place(word)) => {
+            operands.map(write).collect()
+        }
         "dd" => operands.filter_map(|word| word.strip_prefix("of=")).map(write).collect(),
-        "sort" | "curl" | "wget" => args.output.into_iter().map(write).collect(),
+        "sort" | "curl" | "wget" | "codex" => args.output.into_iter().map(write).collect(),
         "rm" | "unlink" | "remove-item" | "ri" | "del" | "erase" | "rd" | "rmdir" => operands
             .flat_map(|list| list.split(',').chain([list]))
             .filter(|it| !it.is_empty())
@@ -60,9 +62,8 @@ pub(super) fn of_command(name: &str, words: &[String], cwd: &Utf8Path) -> Vec<Ef
         "cp" | "install" | "ln" | "rsync" | "copy-item" | "copy" | "cpi" | "mv" | "move-item"
         | "move" | "mi" | "rename-item" | "ren" | "rni" => {
             let Some((to, from)) = args.destination() else { return Vec::new() };
-            let inside = from
-                .iter()
-                .filter_map(|path| Some(locate(cwd, to).join(locate(cwd, path).file_name()?)));
+            let names = from.iter().flat_map(|path| file_names(&locate(cwd, path)));
+            let inside = names.map(|name| locate(cwd, to).join(name));
             let moves = name.starts_with('m') || name.starts_with("re") || name == "rni";
             let moved = from.iter().filter(|_| moves).map(|path| remove(path));
             inside.map(Effect::Write).chain([write(to)]).chain(moved).collect()
@@ -71,7 +72,10 @@ pub(super) fn of_command(name: &str, words: &[String], cwd: &Utf8Path) -> Vec<Ef
             Some((verb, rest)) if verb == "mv" || (verb == "rm" && !has('n', "cached")) => {
                 of_command(verb, rest, cwd)
             }
-            Some((verb, _)) if verb == "checkout" || (verb == "restore" && !has('S', "staged")) => {
+            Some((verb, _))
+                if verb == "checkout"
+                    || (verb == "restore" && (has('W', "worktree") || !has('S', "staged"))) =>
+            {
                 operands.map(write).collect()
             }
             _ => Vec::new(),
@@ -83,6 +87,29 @@ pub(super) fn of_command(name: &str, words: &[String], cwd: &Utf8Path) -> Vec<Ef
             OPERATOR_COMMANDS.into_iter().filter(typed).map(Effect::Operate).collect()
         }
         _ => Vec::new(),
+    }
+}
+
+/// `-i`, also after other switches that take no value.
+fn is_in_place(word: &str) -> bool {
+    let switches =
+        word.strip_prefix('-').map(|it| it.trim_start_matches(|c| "aElnprsuwz07".contains(c)));
+    switches.is_some_and(|rest| rest.starts_with('i') || rest.starts_with("-in-place"))
+}
+
+/// The name at the end of `path`, or those that it matches if it is a glob.
+fn file_names(path: &Utf8Path) -> Vec<String> {
+    let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return Vec::new() };
+    match globset::Glob::new(name).ok().filter(|_| name.contains(['*', '?', '['])) {
+        Some(glob) => {
+            let (glob, entries) =
+                (glob.compile_matcher(), folder.read_dir_utf8().into_iter().flatten().flatten());
+            entries
+                .map(|entry| entry.file_name().to_owned())
+                .filter(|it| glob.is_match(it))
+                .collect()
+        }
+        None => vec![name.to_owned()],
     }
 }
 
@@ -123,15 +150,20 @@ impl<'a> Arguments<'a> {
                 }
                 (
                     _,
-                    "-destination" | "-newname" | "--target-directory" | "--output"
-                    | "--output-document",
+                    "-destination"
+                    | "-newname"
+                    | "--target-directory"
+                    | "--output"
+                    | "--output-document"
+                    | "--output-last-message",
                 ) => args.output = value(),
                 ("cp" | "mv" | "ln" | "install", _) if option == "-t" => args.output = value(),
-                ("sort" | "curl" | "wget", "-o") => args.output = value(),
+                ("sort" | "curl" | "wget" | "codex", "-o") => args.output = value(),
                 (
                     _,
                     "-value" | "-encoding" | "-itemtype" | "-inputobject" | "-width"
-                    | "-erroraction" | "--home",
+                    | "-erroraction" | "-ea" | "-type" | "-include" | "-exclude" | "-filter"
+                    | "--include" | "--exclude" | "--home",
                 ) => drop(value()),
                 _ => {}
             }

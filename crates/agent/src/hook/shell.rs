@@ -15,9 +15,10 @@ use crate::tool::user_home;
 pub(super) const LONGEST_PATH: usize = 4096;
 const DEEPEST: u32 = 16;
 /// Words that stand before a command and leave it a command.
-const PREFIXES: [&str; 19] = [
-    "sudo", "env", "command", "builtin", "exec", "nohup", "nice", "time", "timeout", "xargs",
-    "export", "if", "then", "elif", "else", "while", "until", "do", "!",
+const PREFIXES: &[&str] = &[
+    "local", "declare", "readonly", "sudo", "env", "command", "builtin", "exec", "nohup", "nice",
+    "time", "timeout", "xargs", "export", "if", "then", "elif", "else", "while", "until", "do",
+    "!",
 ];
 
 pub(super) fn effects(script: &str, cwd: Utf8PathBuf) -> Vec<Effect> {
@@ -36,9 +37,25 @@ pub(super) fn expand_tilde(path: &str) -> String {
     }
 }
 
+/// The first `{a,b}` in a word.
+fn expand_braces(word: String) -> Vec<String> {
+    let parts = word.split_once('{').and_then(|(start, rest)| Some((start, rest.split_once('}')?)));
+    match parts {
+        Some((start, (list, end)))
+            if list.contains(',') && word.len() < 256 && !word.contains(char::is_whitespace) =>
+        {
+            list.split(',').map(|item| format!("{start}{item}{end}")).collect()
+        }
+        _ => vec![word],
+    }
+}
+
 #[derive(Default)]
 struct Shell {
     cwd: Utf8PathBuf,
+    /// Where `cd` came from.
+    earlier: Vec<Utf8PathBuf>,
+    /// By their names in lower case, as PowerShell has it.
     variables: HashMap<String, String>,
     effects: Vec<Effect>,
     depth: u32,
@@ -51,6 +68,7 @@ impl Shell {
             return;
         }
         let (cwd, mut words, mut stdin) = (self.cwd.clone(), Vec::new(), "");
+        let mut assigned = None;
         self.depth += 1;
         loop {
             text.take_while(|c| c != '\n' && c.is_whitespace());
@@ -68,8 +86,29 @@ impl Shell {
                 self.effects
                     .extend((!path.is_empty()).then(|| Effect::Write(locate(&self.cwd, &path))));
             } else if text.eat("(") {
+                let method =
+                    words.last().map(|word: &String| word.to_lowercase()).unwrap_or_default();
+                if ["file]::write", "file]::append", "file]::delete"]
+                    .iter()
+                    .any(|it| method.contains(it))
+                {
+                    let arguments = self.word(text, Some(','));
+                    self.effects.push(Effect::Write(locate(&self.cwd, &arguments)));
+                }
                 self.script(text, Some(')'));
             } else if text.at_separator(end) {
+                if let Some(name) = assigned.take() {
+                    self.assign(
+                        name,
+                        match &words[..] {
+                            [value] => value.clone(),
+                            [join, parts @ ..] if join.eq_ignore_ascii_case("join-path") => {
+                                parts.join("/")
+                            }
+                            _ => "$".into(),
+                        },
+                    );
+                }
                 self.command(&std::mem::take(&mut words), std::mem::take(&mut stdin));
                 match text.next() {
                     Some('\n') => text.skip_documents(),
@@ -77,10 +116,9 @@ impl Shell {
                     _ => {}
                 }
             } else if let Some(name) = text.eat_assignment().filter(|_| words.is_empty()) {
-                let value = self.word(text, end);
-                self.assign(name, value);
+                assigned = Some(name);
             } else {
-                words.push(self.word(text, end));
+                words.extend(expand_braces(self.word(text, end)));
             }
         }
         (self.cwd, self.depth) = (cwd, self.depth - 1);
@@ -96,8 +134,14 @@ impl Shell {
             }
         }
         let (mut word, mut quoted, tilde) = (String::new(), false, text.rest.starts_with('~'));
+        let (mut braced, mut ticked) = (false, false);
         while let Some(c) = text.rest.chars().next() {
-            if !quoted && (c.is_whitespace() || ";&|<>()".contains(c) || Some(c) == end) {
+            let ends = c.is_whitespace()
+                || ";&|<>()".contains(c)
+                || (c == '}' && !braced)
+                || Some(c) == end;
+            braced |= c == '{';
+            if ends && !quoted {
                 break;
             }
             text.next();
@@ -111,8 +155,10 @@ impl Shell {
                 {
                     word.extend(text.next().filter(|c| *c != '\n'));
                 }
-                // In quotes, PowerShell's escape is the likelier meaning.
-                '`' if quoted => word.extend(text.next()),
+                // In quotes it is PowerShell's escape, or one of a pair around a command.
+                '`' if quoted && !ticked && text.eat("\"") => {}
+                '`' if quoted => ticked = !ticked,
+                '$' if !quoted && text.eat("'") => while text.take_through("'").ends_with('\\') {},
                 '`' => self.script(text, Some('`')),
                 '$' if text.eat("(pwd)") => word += self.cwd.as_str(),
                 '$' if text.eat("(") => {
@@ -131,14 +177,20 @@ impl Shell {
         let name = name.strip_prefix("env:").unwrap_or(name);
         let value = match name {
             "PWD" | "pwd" => Some(self.cwd.to_string()),
-            _ => self.variables.get(name).cloned().or_else(|| crate::variable(name)),
+            _ => {
+                self.variables.get(&name.to_lowercase()).cloned().or_else(|| crate::variable(name))
+            }
         };
         value.filter(|value| after + value.len() <= LONGEST_PATH).unwrap_or_else(|| "$".into())
     }
 
+    fn go_back(&mut self) {
+        self.cwd = self.earlier.drain(..self.earlier.len().min(1)).next().unwrap_or_default();
+    }
+
     fn assign(&mut self, name: &str, value: String) {
         let name = name.strip_prefix("env:").unwrap_or(name);
-        self.variables.insert(name.to_owned(), expand_tilde(&value));
+        self.variables.insert(name.to_lowercase(), expand_tilde(&value));
     }
 
     fn command(&mut self, mut words: &[String], stdin: &str) {
@@ -157,10 +209,14 @@ impl Shell {
         let program = program.to_lowercase().replace('\\', "/");
         let name = Utf8Path::new(&program).file_name().unwrap_or_default().trim_end_matches(".exe");
         match name {
+            "popd" | "pop-location" => self.go_back(),
+            "cd" if args == ["-"] => self.go_back(),
             "cd" | "pushd" | "chdir" | "set-location" | "sl" | "push-location" => {
                 let to = args.iter().rfind(|arg| !arg.starts_with('-')).cloned();
                 let to = locate(&self.cwd, &to.unwrap_or_else(|| expand_tilde("~")));
-                self.cwd = if to.as_str().len() > LONGEST_PATH { "$".into() } else { to };
+                let to = if to.as_str().len() > LONGEST_PATH { "$".into() } else { to };
+                self.earlier.truncate(DEEPEST as usize);
+                self.earlier.insert(0, std::mem::replace(&mut self.cwd, to));
             }
             "eval" | "iex" | "invoke-expression" => {
                 self.script(&mut Text::new(&args.join(" ")), None)
@@ -169,7 +225,10 @@ impl Shell {
                 let runs = |arg: &String| {
                     let arg = arg.to_lowercase();
                     arg == "-command"
-                        || (arg.starts_with(['-', '/']) && arg.len() <= 4 && arg.ends_with('c'))
+                        || (arg.starts_with(['-', '/'])
+                            && arg.len() <= 6
+                            && !arg.starts_with("--")
+                            && arg.ends_with('c'))
                 };
                 let script = args.iter().position(runs).map(|at| args[at + 1..].join(" "));
                 self.script(&mut Text::new(script.as_deref().unwrap_or(stdin)), None);

@@ -61,19 +61,23 @@ fn claude(values: impl Iterator<Item = Value>) -> Option<Answer> {
 }
 
 fn codex(values: impl Iterator<Item = Value>) -> Option<Answer> {
-    let (mut message, mut ending) = (None, None);
-    for value in values {
+    let (mut message, mut ended_turn) = (None, false);
+    let mut error = Value::from("The turn did not end.");
+    for mut value in values {
         match value["type"].as_str() {
             Some("item.completed") if value["item"]["type"] == "agent_message" => {
                 message = value["item"]["text"].as_str().map(str::to_owned);
             }
-            Some("turn.completed") => ending = Some(Value::Null),
-            Some("turn.failed") => ending = Some(value.get("error").unwrap_or(&value).clone()),
+            Some("turn.completed") => (error, ended_turn) = (Value::Null, true),
+            Some("turn.failed") => {
+                (error, ended_turn) =
+                    (value.get_mut("error").map_or("The turn failed.".into(), Value::take), true)
+            }
+            Some("error") if !ended_turn => error = value,
             _ => {}
         }
     }
-    (message.is_some() || ending.is_some())
-        .then(|| ended(message.unwrap_or_default(), &ending.unwrap_or_default()))
+    (message.is_some() || ended_turn).then(|| ended(message.unwrap_or_default(), &error))
 }
 
 fn gemini(values: impl Iterator<Item = Value>) -> Option<Answer> {
@@ -89,7 +93,10 @@ fn gemini(values: impl Iterator<Item = Value>) -> Option<Answer> {
                 streamed.extend(value["content"].as_str())
             }
             Some("tool_use") => streamed.clear(),
-            Some("result") => answer = Some(ended(std::mem::take(&mut streamed), error)),
+            Some("result") => {
+                let Answer { text, ok } = ended(std::mem::take(&mut streamed), error);
+                answer = Some(Answer { text, ok: ok && value["status"] != "error" });
+            }
             _ => {}
         }
     }
@@ -100,7 +107,10 @@ fn gemini(values: impl Iterator<Item = Value>) -> Option<Answer> {
 fn ended(mut text: String, error: &Value) -> Answer {
     if !error.is_null() {
         text.extend((!text.is_empty()).then_some("\n\n"));
-        text += &error["message"].as_str().map_or_else(|| error.to_string(), str::to_owned);
+        text += &error["message"]
+            .as_str()
+            .or(error.as_str())
+            .map_or_else(|| error.to_string(), str::to_owned);
     }
     Answer { text, ok: error.is_null() }
 }
@@ -157,6 +167,7 @@ mod tests {
                 "Done",
                 true,
             ),
+            (Codex, said("Looking"), "Looking\n\nThe turn did not end.", false),
             (Gemini, r#"{"error":{"message":"Quota"}}"#.into(), "Quota", false),
         ] {
             let mut warnings = Vec::new();
