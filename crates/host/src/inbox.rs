@@ -56,7 +56,9 @@ pub(crate) struct Letter<'a> {
 type Answer = (i64, Range<u64>, String, Option<String>, TaskStatus);
 
 /// How a writer's wait ended.
+#[expect(clippy::large_enum_variant, reason = "it is matched as soon as it is returned")]
 pub(crate) enum Turn {
+    /// Its report was saved, after so long a wait.
     Served(Task, Report, Duration),
     /// It must record its report itself. It may have the lock.
     Own(Option<Lock>),
