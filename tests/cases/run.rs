@@ -1,16 +1,30 @@
 //! `tsuiki run`, and its guard.
 #![cfg(unix)]
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use tsuiki_tests::{Reply, history};
 
 use crate::*;
 
-const GUARDS: &[&str] = if cfg!(target_os = "linux") { &["off", "on"] } else { &["off"] };
+/// Without a working bubblewrap the guard's tests are skipped, unless `TSUIKI_TEST_GUARD` is set.
+fn can_guard() -> bool {
+    let trial = Command::new("bwrap").args(["--dev-bind", "/", "/", "true"]).output();
+    let works = trial.is_ok_and(|trial| trial.status.success());
+    assert!(works || std::env::var_os("TSUIKI_TEST_GUARD").is_none(), "bubblewrap does not work");
+    if !works {
+        // Past the harness, which would hide it.
+        let _ = writeln!(std::io::stderr(), "skipped: the guard, for lack of bubblewrap");
+    }
+    works
+}
+
+fn guards() -> &'static [&'static str] {
+    if can_guard() { &["off", "on"] } else { &["off"] }
+}
 
 /// Starts `line`, whose command prints a line once it is ready.
 fn start(s: &Scene, line: &str) -> Child {
@@ -38,7 +52,7 @@ fn sixteen_runs_at_once_leave_the_history_and_sixteen_entries() {
 
 #[test]
 fn run_exits_as_its_command_and_runs_a_completed_task_no_more() {
-    for guard in GUARDS {
+    for guard in guards() {
         let s = scene_with("");
         s.add("t");
         let run =
@@ -105,7 +119,7 @@ fn a_process_left_behind_does_not_keep_run_waiting() {
 #[test]
 fn a_signal_reaches_the_command_and_fails_the_task() {
     type Send = fn(Pid, Signal) -> rustix::io::Result<()>;
-    for guard in GUARDS {
+    for guard in guards() {
         for (send, signal) in [
             (kill_process as Send, Signal::TERM),
             (kill_process, Signal::INT),
@@ -125,9 +139,11 @@ fn a_signal_reaches_the_command_and_fails_the_task() {
     }
 }
 
-#[cfg(target_os = "linux")]
 #[test]
 fn under_the_guard_nothing_changes_the_file_and_the_report_lands() {
+    if !can_guard() {
+        return;
+    }
     let s = scene();
     s.write("d/a.txt", history(100));
     s.ok("target add d/a.txt --default");
@@ -156,9 +172,11 @@ fn under_the_guard_nothing_changes_the_file_and_the_report_lands() {
     assert_eq!(s.text("d/other"), "ok\n");
 }
 
-#[cfg(target_os = "linux")]
 #[test]
 fn other_sessions_land_while_a_guarded_agent_reads() {
+    if !can_guard() {
+        return;
+    }
     let s = scene_with("");
     let mut run = start(
         &s,
