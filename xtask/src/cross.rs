@@ -45,8 +45,15 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 
     let windows = format!("--target {WINDOWS} --workspace --exclude xtask");
     cargo(&format!("build --quiet {windows}")).run()?;
-    cross(cmd!("wine wineboot --init")).stdout(Stdio::null()).stderr(Stdio::null()).status()?;
-    cargo(&format!("test --no-fail-fast --tests {windows}")).args(&options.filter).run()
+    // Left to itself the server winds down between two test binaries, and fails one that starts then.
+    let quietly = |line| cross(cmd!(line)).stdout(Stdio::null()).stderr(Stdio::null()).status();
+    std::fs::create_dir_all(&prefix)?;
+    quietly("wineserver --persistent")?;
+    quietly("wine wineboot --init")?;
+    let tested =
+        cargo(&format!("test --no-fail-fast --tests {windows}")).args(&options.filter).run();
+    quietly("wineserver --kill")?;
+    tested
 }
 
 /// The source of this compiler's standard library, from rustup or else from conda-forge.
