@@ -60,6 +60,13 @@ tsuiki_core::named_enum! {
     }
 }
 
+impl Source {
+    /// Whether a tool reads such a file unasked, and follows its imports.
+    fn is_standing(self) -> bool {
+        !matches!(self, Self::Code | Self::Text)
+    }
+}
+
 /// Reads `project` and every known place for standing instructions. It changes nothing.
 pub fn audit(home: &Home, project: &Utf8Path) -> Result<Audited> {
     let project = real_path(project)?;
@@ -81,7 +88,6 @@ pub fn audit(home: &Home, project: &Utf8Path) -> Result<Audited> {
     // Old reports quote old orders, and are none themselves.
     let mut seen: HashSet<_> = targets.iter().cloned().collect();
     while let Some((source, path, depth)) = queue.pop_front() {
-        let standing = !matches!(source, Source::Code | Source::Text);
         if !seen.insert(real_path(&path)?) {
             continue;
         }
@@ -103,10 +109,9 @@ pub fn audit(home: &Home, project: &Utf8Path) -> Result<Audited> {
                 target: found.target.to_owned(),
             }
         }));
-        if standing && depth < DEEPEST_IMPORT {
+        if source.is_standing() && depth < DEEPEST_IMPORT {
             // Ahead of the project's other files, among which an import would pass for plain text.
-            let at = queue
-                .partition_point(|(source, ..)| !matches!(source, Source::Code | Source::Text));
+            let at = queue.partition_point(|(source, ..)| source.is_standing());
             places::imports(&path, &text)
                 .for_each(|import| queue.insert(at, (source, import, depth + 1)));
         }

@@ -36,7 +36,7 @@ impl Output {
 
     pub(crate) fn error(&self, error: &Error) {
         if self.json {
-            let _ = io::stdout().write_all(json(&serde_json::json!({ "error": error })).as_bytes());
+            let _ = io::stdout().write_all((harmless(&error.to_json()) + "\n").as_bytes());
         } else {
             note(format_args!("error: {}: {}\nhint: {}", error.code, error.message, error.hint));
         }

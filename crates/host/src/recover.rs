@@ -4,6 +4,7 @@ use std::io::Read;
 use std::sync::Arc;
 use std::thread;
 
+use camino::Utf8Path;
 use tsuiki_append::ReportFile;
 use tsuiki_core::{Digest, Encoding, Hasher, Reason};
 use tsuiki_store::Store;
@@ -45,10 +46,7 @@ impl Host {
             let (id, path) = (copy.file_name().unwrap_or_default(), target.path.as_str());
             let add = ["task", "add", "--id", id, "--title", "Recovered text", "--target", path];
             let mut complete = vec!["complete", id, "--file", copy.as_str()];
-            // Whoever overwrote the file need not have kept to its encoding.
-let mut head = Vec::new();
-let _ = std::fs::File::open(copy).and_then(|copy| copy.take(BLOCK).read_to_end(&mut head));
-if let Some(encoding) = Encoding::suggest(&head).filter(|it| *it != Encoding::Utf8) {
+            if let Some(encoding) = other_encoding(copy) {
                 complete.extend(["--encoding", encoding.as_str()]);
             }
             let (add, complete) = (self.home().command(&add), self.home().command(&complete));
@@ -142,6 +140,14 @@ if let Some(encoding) = Encoding::suggest(&head).filter(|it| *it != Encoding::Ut
 /// Whether nothing of a file has been seen yet.
 pub(crate) fn is_unused(store: &Store, target: &Target) -> Result<bool> {
     Ok(store.ledger(&target.path)?.is_none_or(|ledger| ledger.adopting && ledger.mark() == 0))
+}
+
+/// What a quarantined copy reads as, unless that is UTF-8. Whoever overwrote the file need not have
+/// kept to its encoding.
+fn other_encoding(copy: &Utf8Path) -> Option<Encoding> {
+    let mut head = Vec::new();
+    let _ = std::fs::File::open(copy).and_then(|copy| copy.take(BLOCK).read_to_end(&mut head));
+    Encoding::suggest(&head).filter(|it| *it != Encoding::Utf8)
 }
 
 fn digest(file: &ReportFile) -> Result<Digest> {

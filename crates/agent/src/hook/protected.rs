@@ -1,7 +1,7 @@
 //! Whether an effect touches a destination or the home.
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobMatcher};
 use tsuiki_host::{Home, Target, real_path};
 
 use super::Effect;
@@ -26,12 +26,7 @@ impl<'a> Protected<'a> {
             }
         };
         let path = comparable(&resolve(path)?);
-        let glob =
-            GlobBuilder::new(path.as_str()).literal_separator(true).backslash_escape(false).build();
-        let glob = glob
-            .ok()
-            .filter(|_| path.as_str().contains(['*', '?', '[', '{']))
-            .map(|it| it.compile_matcher());
+        let glob = as_glob(path.as_str());
         let reaches = |protected: &Utf8Path| {
             let reach = if with_content { usize::MAX } else { 1 };
             let named =
@@ -49,6 +44,14 @@ impl<'a> Protected<'a> {
             None
         }
     }
+}
+
+fn as_glob(path: &str) -> Option<GlobMatcher> {
+    if !path.contains(['*', '?', '[', '{']) {
+        return None;
+    }
+    let glob = GlobBuilder::new(path).literal_separator(true).backslash_escape(false).build();
+    Some(glob.ok()?.compile_matcher())
 }
 
 /// Follows links, and a `..` after a folder that does not exist yet.

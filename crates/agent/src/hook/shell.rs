@@ -3,7 +3,7 @@
 //! One reader serves POSIX shells and PowerShell, since a payload does not say which will run it.
 //! It follows quotes, variables, `cd`, here-documents and nested shells. It runs nothing.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -28,13 +28,8 @@ pub(super) fn effects(script: &str, cwd: Utf8PathBuf) -> Vec<Effect> {
 }
 
 pub(super) fn expand_tilde(path: &str) -> String {
-    match (
-        path.strip_prefix('~').filter(|it| it.is_empty() || it.starts_with(['/', '\\'])),
-        user_home(),
-    ) {
-        (Some(rest), Some(home)) => format!("{home}{rest}"),
-        _ => path.to_owned(),
-    }
+    let rest = path.strip_prefix('~').filter(|it| it.is_empty() || it.starts_with(['/', '\\']));
+    rest.and_then(|rest| Some(format!("{}{rest}", user_home()?))).unwrap_or_else(|| path.to_owned())
 }
 
 /// The first `{a,b}` in a word.
@@ -53,8 +48,8 @@ fn expand_braces(word: String) -> Vec<String> {
 #[derive(Default)]
 struct Shell {
     cwd: Utf8PathBuf,
-    /// Where `cd` came from.
-    earlier: Vec<Utf8PathBuf>,
+    /// Where `cd` came from, latest first.
+    earlier: VecDeque<Utf8PathBuf>,
     /// By their names in lower case, as PowerShell has it.
     variables: HashMap<String, String>,
     effects: Vec<Effect>,
@@ -185,7 +180,7 @@ impl Shell {
     }
 
     fn go_back(&mut self) {
-        self.cwd = self.earlier.drain(..self.earlier.len().min(1)).next().unwrap_or_default();
+        self.cwd = self.earlier.pop_front().unwrap_or_default();
     }
 
     fn assign(&mut self, name: &str, value: String) {
@@ -216,7 +211,7 @@ impl Shell {
                 let to = locate(&self.cwd, &to.unwrap_or_else(|| expand_tilde("~")));
                 let to = if to.as_str().len() > LONGEST_PATH { "$".into() } else { to };
                 self.earlier.truncate(DEEPEST as usize);
-                self.earlier.insert(0, std::mem::replace(&mut self.cwd, to));
+                self.earlier.push_front(std::mem::replace(&mut self.cwd, to));
             }
             "eval" | "iex" | "invoke-expression" => {
                 self.script(&mut Text::new(&args.join(" ")), None)
