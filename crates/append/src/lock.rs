@@ -1,7 +1,8 @@
 use std::fs::{File, TryLockError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use camino::Utf8Path;
+use tsuiki_core::fault;
 
 use crate::{Error, ErrorKind, os};
 
@@ -30,15 +31,16 @@ impl Lock {
         mut needless: impl FnMut() -> bool,
     ) -> Result<Option<Self>, Error> {
         let file = os::open_lock(path).map_err(|error| Error::new(path, error))?;
-        let start = Instant::now();
+        let start = fault::instant();
+        let waited = || fault::instant() - start;
         loop {
             match file.try_lock() {
                 Ok(()) => return Ok(Some(Self(file))),
                 Err(TryLockError::Error(error)) => return Err(Error::new(path, error)),
-                Err(TryLockError::WouldBlock) if start.elapsed() >= patience => {
+                Err(TryLockError::WouldBlock) if waited() >= patience => {
                     return Err(Error::new(path, ErrorKind::LockTimeout));
                 }
-                Err(TryLockError::WouldBlock) => std::thread::sleep(pause(start.elapsed())),
+                Err(TryLockError::WouldBlock) => fault::sleep(pause(waited())),
             }
             if needless() {
                 return Ok(None);

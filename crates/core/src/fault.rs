@@ -4,6 +4,7 @@
 //! `faults` feature is on *and* the build has debug assertions, every function only does its work.
 
 use std::io;
+use std::time::{Duration, Instant, SystemTime};
 
 use camino::Utf8Path;
 
@@ -37,6 +38,21 @@ pub trait Hook: Send + Sync {
     /// How many of `len` bytes the next write takes.
     fn write_limit(&self, len: usize) -> usize {
         len
+    }
+
+    /// Waits for another writer.
+    fn sleep(&self, time: Duration) {
+        std::thread::sleep(time);
+    }
+
+    /// The clock that measures such waits.
+    fn instant(&self) -> Instant {
+        Instant::now()
+    }
+
+    /// The clock that processes compare with each other.
+    fn system_time(&self) -> SystemTime {
+        SystemTime::now()
     }
 }
 
@@ -73,4 +89,25 @@ pub fn step(name: &'static str) {
 #[inline]
 pub fn writable(bytes: &[u8]) -> &[u8] {
     hook().map_or(bytes, |hook| &bytes[..hook.write_limit(bytes.len())])
+}
+
+/// Waits for another writer. A simulation runs that writer meanwhile.
+#[inline]
+pub fn sleep(time: Duration) {
+    match hook() {
+        Some(hook) => hook.sleep(time),
+        None => std::thread::sleep(time),
+    }
+}
+
+/// [`Instant::now`], on a clock that a simulation can drive.
+#[inline]
+pub fn instant() -> Instant {
+    hook().map_or_else(Instant::now, Hook::instant)
+}
+
+/// [`SystemTime::now`], on a clock that a simulation can drive.
+#[inline]
+pub fn system_time() -> SystemTime {
+    hook().map_or_else(SystemTime::now, Hook::system_time)
 }

@@ -13,7 +13,7 @@ use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
@@ -71,7 +71,7 @@ impl<'a> Letter<'a> {
         body: Body<'a>,
         key: Option<Label<'a>>,
     ) -> Self {
-        let sent = SystemTime::now();
+        let sent = fault::system_time();
         let ticket = RandomState::new().hash_one((std::process::id(), sent)).cast_signed();
         let key = key.map(|key| key.as_str().into());
         Self { ticket, sent, task: task.into(), outcome, key, body: body.as_str().into() }
@@ -87,13 +87,13 @@ impl<'a> Letter<'a> {
         if self.body.len() > LONGEST_BODY {
             return Turn::Own(None);
         }
-        let (lock, start) = (home.lock(&recent.path), Instant::now());
+        let (lock, start) = (home.lock(&recent.path), fault::instant());
         if let Ok(free) = Lock::acquire(&lock, Duration::ZERO) {
             return Turn::Own(Some(free));
         }
         let Ok(inbox) = self.post(&lock) else { return Turn::Own(None) };
         // Each look costs a context switch, and a crowd changes slowly.
-        std::thread::sleep((recent.wait * 7 / 10).min(PATIENCE / 10));
+        fault::sleep((recent.wait * 7 / 10).min(PATIENCE / 10));
         if !is_answered(&inbox)
             && let Ok(Some(freed)) = Lock::acquire_unless(&lock, PATIENCE, || is_answered(&inbox))
             && !is_answered(&inbox)
@@ -103,9 +103,14 @@ impl<'a> Letter<'a> {
         let Some((id, place, title, session, status)) = self.answer(&inbox) else {
             return Turn::Own(None);
         };
+        fault::step("inbox.served");
         let mut task = Task::new(self.task.to_string(), title);
         (task.session, task.target, task.status) = (session, Some(recent.path.clone()), status);
-        Turn::Served(task, Report::saved(ReportId(id), place, recent.path.clone()), start.elapsed())
+        Turn::Served(
+            task,
+            Report::saved(ReportId(id), place, recent.path.clone()),
+            fault::instant() - start,
+        )
     }
 
     fn post(&self, lock: &Utf8Path) -> io::Result<File> {
@@ -163,7 +168,9 @@ impl<'a> Holder<'a> {
             let mut lines = Vec::with_capacity(64 << 10);
             inbox.take(LONGEST_INBOX).read_to_end(&mut lines).ok()?;
             let letters = serde_json::Deserializer::from_slice(&lines).into_iter::<Letter<'_>>();
-            let fresh = |letter: &Letter<'_>| letter.sent.elapsed().is_ok_and(|age| age < PATIENCE);
+            let fresh = |letter: &Letter<'_>| {
+                fault::system_time().duration_since(letter.sent).is_ok_and(|age| age < PATIENCE)
+            };
             let letters: Vec<_> = letters.map_while(Result::ok).filter(fresh).collect();
             let requests = letters
                 .iter()

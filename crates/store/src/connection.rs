@@ -139,7 +139,7 @@ fn checkpoint_if_due(log: &mut Wal, pages: i32) -> rusqlite::Result<()> {
 /// transactions' worth.
 pub(crate) fn wait_for_writer(attempts: i32) -> bool {
     let micros = (100 * (u64::from(attempts.unsigned_abs()) + 1)).min(2000);
-    std::thread::sleep(Duration::from_micros(micros));
+    fault::sleep(Duration::from_micros(micros));
     attempts < if CHECKPOINTING.get() { 8 } else { 15_000 }
 }
 
