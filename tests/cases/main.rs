@@ -4,6 +4,7 @@ mod audit;
 mod cli;
 mod crashes;
 mod damage;
+mod fault_specs;
 mod formats;
 mod hook;
 mod layout;

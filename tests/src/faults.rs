@@ -10,9 +10,13 @@
 //! | `fail`, `full` | the operation fails, with an I/O error or for lack of space |
 //! | a number | that write takes only so many bytes |
 //!
-//! Without `#NTH`, a fault strikes each time.
+//! Without `#NTH`, a fault happens each time.
+//!
+//! A misspelt fault fails the test that gave it, whatever that test expects of the process: the
+//! process leaves a note, and the [`Scene`](crate::Scene) panics when it is dropped.
 
 use std::io::{self, Read};
+use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use tsuiki_core::fault::{self, Hook, Op};
@@ -35,29 +39,57 @@ pub const RESTORE: [&str; 5] =
 pub const ACCEPT: [&str; 4] =
     ["accept.started", "settle.synced", "settle.marked", "accept.adopted"];
 
+/// The steps of group commit.
+const INBOX: [&str; 2] = ["inbox.recorded", "inbox.served"];
+/// Every step that a fault may name. A new step in the product must be added here.
+const STEPS: &[&[&str]] = &[&DELIVER, &RESTORE, &ACCEPT, &INBOX];
+/// The points that are I/O, and so can fail.
+const OPERATIONS: [&str; 6] = ["write", "truncate", "sync", "sync-name", "commit", "sync-store"];
+
 /// The status of a killed process, as a shell gives it.
 pub const KILLED: i32 = 137;
 
+/// The variable that names the file in which a process notes a misspelt fault.
+pub(crate) const MISSPELT_NOTE: &str = "TSUIKI_FAULT_NOTE";
+
 struct Fault {
     point: String,
-    nth: Option<u32>,
-    action: String,
+    nth: Option<NonZeroU32>,
+    action: Action,
+    /// How often the process has come to the point.
     seen: AtomicU32,
+}
+
+enum Action {
+    Kill,
+    Pause,
+    Fail,
+    Full,
+    ShortWrite(usize),
 }
 
 struct Faults(Vec<Fault>);
 
-/// Makes this process suffer the faults in `TSUIKI_FAULT`.
+/// Injects the faults in `TSUIKI_FAULT` into this process, and panics if one is misspelt.
 pub fn install() {
-    let Ok(list) = std::env::var("TSUIKI_FAULT") else { return };
-    let faults = list.split(',').filter_map(|fault| {
-        let (point, action) = fault.split_once('=')?;
-        let (point, nth) =
-            point.split_once('#').map_or((point, None), |(point, nth)| (point, nth.parse().ok()));
-        Some(Fault { point: point.into(), nth, action: action.into(), seen: AtomicU32::new(0) })
-    });
-    let active = fault::install(Box::leak(Box::new(Faults(faults.collect()))));
+    let Some(spec) = std::env::var_os("TSUIKI_FAULT") else { return };
+    let faults = match Faults::parse(&spec.to_string_lossy()) {
+        Ok(faults) => faults,
+        Err(message) => {
+            if let Some(note) = std::env::var_os(MISSPELT_NOTE) {
+                std::fs::write(note, &message).unwrap();
+            }
+            panic!("{message}");
+        }
+    };
+    let active = fault::install(Box::leak(Box::new(faults)));
     assert!(active, "faults are compiled out of release builds");
+}
+
+/// Says what is wrong with `spec` as a value of `TSUIKI_FAULT`, if anything.
+pub fn check(spec: &str) -> Result<(), String> {
+    Faults::parse(spec)?;
+    Ok(())
 }
 
 /// The name of the point at which `op` happens.
@@ -73,9 +105,51 @@ pub fn point(op: Op<'_>) -> &'static str {
     }
 }
 
+impl Faults {
+    fn parse(spec: &str) -> Result<Self, String> {
+        let mut faults = Vec::new();
+        if !spec.is_empty() {
+            for text in spec.split(',') {
+                match Fault::parse(text) {
+                    Ok(fault) => faults.push(fault),
+                    Err(cause) => return Err(format!("TSUIKI_FAULT has {text:?}: {cause}")),
+                }
+            }
+        }
+        Ok(Self(faults))
+    }
+}
+
 impl Fault {
+    fn parse(text: &str) -> Result<Self, &'static str> {
+        let (place, action) = text.split_once('=').ok_or("no `=`; write POINT[#NTH]=ACTION")?;
+        let (point, nth) = match place.split_once('#') {
+            Some((point, nth)) => {
+                (point, Some(nth.parse().or(Err("#NTH must be a number from 1"))?))
+            }
+            None => (place, None),
+        };
+        let is_step = STEPS.iter().any(|steps| steps.contains(&point));
+        if !is_step && !OPERATIONS.contains(&point) {
+            return Err("unknown point; tests/src/faults.rs lists them");
+        }
+        let action = match action {
+            "kill" => Action::Kill,
+            "pause" => Action::Pause,
+            "fail" | "full" if is_step => return Err("a step cannot fail; use kill or pause"),
+            "fail" => Action::Fail,
+            "full" => Action::Full,
+            number => match number.parse() {
+                Ok(bytes) if point == "write" => Action::ShortWrite(bytes),
+                Ok(_) => return Err("only a write takes a number of bytes"),
+                Err(_) => return Err("unknown action; use kill, pause, fail, full or a number"),
+            },
+        };
+        Ok(Self { point: point.into(), nth, action, seen: AtomicU32::new(0) })
+    }
+
     fn is_due(&self) -> bool {
-        self.nth.is_none_or(|nth| nth == self.seen.load(Ordering::Relaxed))
+        self.nth.is_none_or(|nth| nth.get() == self.seen.load(Ordering::Relaxed))
     }
 }
 
@@ -84,24 +158,33 @@ impl Hook for Faults {
         let mut result = Ok(());
         for fault in self.0.iter().filter(|fault| fault.point == point(op)) {
             fault.seen.fetch_add(1, Ordering::Relaxed);
-            match fault.action.as_str() {
-                _ if !fault.is_due() => {}
-                "kill" => die(),
-                "pause" => {
+            if !fault.is_due() {
+                continue;
+            }
+            match fault.action {
+                Action::Kill => die(),
+                Action::Pause => {
                     eprintln!("paused");
                     let _ = io::stdin().read(&mut [0]);
                 }
-                "fail" => result = Err(io::Error::other("an injected fault")),
-                "full" => result = Err(io::ErrorKind::StorageFull.into()),
-                _ => {}
+                Action::Fail => result = Err(io::Error::other("an injected fault")),
+                Action::Full => result = Err(io::ErrorKind::StorageFull.into()),
+                Action::ShortWrite(_) => {}
             }
         }
         result
     }
 
     fn write_limit(&self, len: usize) -> usize {
-        let due = self.0.iter().filter(|fault| fault.is_due());
-        due.filter_map(|fault| fault.action.parse().ok()).fold(len, usize::min)
+        let mut limit = len;
+        for fault in &self.0 {
+            if let Action::ShortWrite(bytes) = fault.action
+                && fault.is_due()
+            {
+                limit = limit.min(bytes);
+            }
+        }
+        limit
     }
 }
 

@@ -6,6 +6,11 @@ use std::process::{Child, ChildStderr, Command, Output, Stdio};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
+use crate::faults;
+
+/// Where a process notes that its `TSUIKI_FAULT` is misspelt.
+const MISSPELT_FAULT: &str = "misspelt-fault";
+
 /// A scratch folder with a home and a user of its own, and a `tsuiki` to run there.
 ///
 /// Command lines are split as a shell would. A word `@name` stands for the absolute path of `name`
@@ -36,7 +41,7 @@ impl From<Output> for Reply {
         let [stdout, stderr] =
             [output.stdout, output.stderr].map(|it| String::from_utf8_lossy(&it).into_owned());
         let json = serde_json::from_str(&stdout).unwrap_or_default();
-        Self { code: output.status.code().unwrap_or(crate::faults::KILLED), stdout, stderr, json }
+        Self { code: output.status.code().unwrap_or(faults::KILLED), stdout, stderr, json }
     }
 }
 
@@ -130,6 +135,7 @@ impl Scene {
             .envs(std::env::vars_os().filter(|(name, _)| needed(&name.to_string_lossy())));
         command.envs(["HOME", "USERPROFILE"].map(|name| (name, self.path("user"))));
         command.env("TSUIKI_HOME", self.path("home")).current_dir(&self.root);
+        command.env(faults::MISSPELT_NOTE, self.path(MISSPELT_FAULT));
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -170,17 +176,27 @@ impl Scene {
         })
     }
 
-    /// Runs tsuiki with `--json` and with [`faults`](crate::faults).
-    pub fn faulty(&self, faults: &str, line: &str) -> Reply {
-        self.command(&format!("--json {line}")).env("TSUIKI_FAULT", faults).output().unwrap().into()
+    /// Runs tsuiki with `--json` and with the [`faults`] in `spec`.
+    #[track_caller]
+    pub fn faulty(&self, spec: &str, line: &str) -> Reply {
+        self.faulty_command(spec, line).output().unwrap().into()
+    }
+
+    #[track_caller]
+    fn faulty_command(&self, spec: &str, line: &str) -> Command {
+        if let Err(message) = faults::check(spec) {
+            panic!("{message}");
+        }
+        let mut command = self.command(&format!("--json {line}"));
+        command.env("TSUIKI_FAULT", spec);
+        command
     }
 
     /// Starts tsuiki with `--json`, and returns once it has first come to `point`.
     #[track_caller]
     pub fn pause(&self, point: &str, line: &str) -> Paused {
-        let mut command = self.command(&format!("--json {line}"));
-        command.env("TSUIKI_FAULT", format!("{point}=pause")).stdin(Stdio::piped());
-        let mut child = command.spawn().unwrap();
+        let mut command = self.faulty_command(&format!("{point}=pause"), line);
+        let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
         let (mut stderr, mut said) = (BufReader::new(child.stderr.take().unwrap()), String::new());
         stderr.read_line(&mut said).unwrap();
         assert_eq!(said.trim(), "paused", "`{line}` never came to {point}");
@@ -192,5 +208,16 @@ impl Scene {
         let children: Vec<_> =
             lines.into_iter().map(|line| self.command(&line).spawn().unwrap()).collect();
         children.into_iter().map(|child| child.wait_with_output().unwrap().into()).collect()
+    }
+}
+
+impl Drop for Scene {
+    /// Fails a test that set a misspelt `TSUIKI_FAULT` by hand.
+    fn drop(&mut self) {
+        if let Ok(message) = fs::read_to_string(self.path(MISSPELT_FAULT))
+            && !std::thread::panicking()
+        {
+            panic!("{message}");
+        }
     }
 }
