@@ -1,11 +1,14 @@
-//! The one judge of every cell. It knows the documented format, and nothing of the product's code.
+//! The one checker of every cell. It knows the documented format and replies, and shares no logic
+//! with the product.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use memchr::memmem;
-use serde_json::Value;
+use serde_json::{Value, json};
+use tsuiki_host::Error;
+use tsuiki_host::request::Complete;
 
 /// A report that some writer was given.
 #[derive(Clone)]
@@ -17,7 +20,11 @@ pub(super) struct Sent {
     /// Each place at which a reply said that it was saved.
     pub(super) receipts: Vec<Range<usize>>,
     /// How many replies took it for new.
-    pub(super) firsts: u32,
+    times_new: u32,
+    /// Some reply had the task, which promises that its outcome is durable.
+    pub(super) outcome_acknowledged: bool,
+    /// Some reply said saved or held, which promises that the report is durable.
+    pub(super) report_acknowledged: bool,
 }
 
 impl Sent {
@@ -26,7 +33,21 @@ impl Sent {
         let mut body = line.repeat(len / line.len() + 1);
         body.truncate(body.floor_char_boundary(len - 1));
         body.push('.');
-        Self { task, ok: random.u8(..4) > 0, body, receipts: Vec::new(), firsts: 0 }
+        Self {
+            task,
+            ok: random.u8(..4) > 0,
+            body,
+            receipts: Vec::new(),
+            times_new: 0,
+            outcome_acknowledged: false,
+            report_acknowledged: false,
+        }
+    }
+
+    pub(super) fn request(&self) -> Complete {
+        let mut request = Complete::new(&self.task).summary(&self.body);
+        request.ok = self.ok;
+        request
     }
 
     pub(super) fn outcome(&self) -> &'static str {
@@ -44,15 +65,17 @@ impl Sent {
     }
 
     /// Notes a reply to `complete`, and returns whether the report was taken.
-    pub(super) fn hear(&mut self, reply: &Value) -> bool {
+    pub(super) fn note_reply(&mut self, reply: &Value) -> bool {
         let report = &reply["report"];
         if let (Some(offset), Some(length)) = (report["offset"].as_u64(), report["length"].as_u64())
         {
             self.receipts.push(offset as usize..(offset + length) as usize);
         }
         let taken = report["state"] == "saved" || report["state"] == "held";
-        self.firsts +=
+        self.times_new +=
             u32::from(taken && reply["task"].is_object() && report["duplicate"] == false);
+        self.outcome_acknowledged |= reply["task"].is_object();
+        self.report_acknowledged |= taken;
         taken
     }
 }
@@ -68,8 +91,8 @@ pub(super) fn file<'a>(
     ensure!(file.starts_with(history), "history is no longer the file's prefix");
     let mut headers = HashMap::<_, Vec<_>>::new();
     for start in memmem::find_iter(file, b"=== ") {
-        if let Some((task, outcome, end)) = header(&file[start..]) {
-            headers.entry((task, outcome)).or_default().push((start, start + end));
+        if let Some(Header { task, outcome, len }) = header(&file[start..]) {
+            headers.entry((task, outcome)).or_default().push(start..start + len);
         }
     }
     let mut size = history.len();
@@ -77,14 +100,14 @@ pub(super) fn file<'a>(
         let (task, body) = (&sent.task, format!("{}\n", sent.body));
         let found = headers.get(&(task.as_str(), sent.outcome())).into_iter().flatten();
         let whole: Vec<_> =
-            found.filter(|(_, end)| file[*end..].starts_with(body.as_bytes())).collect();
+            found.filter(|header| file[header.end..].starts_with(body.as_bytes())).collect();
         ensure!(!whole.is_empty(), "LOST: the report of {task} is not in the file");
         ensure!(
             whole.len() == 1,
             "DOUBLED: the report of {task} is in the file {} times",
             whole.len()
         );
-        let (start, end) = (whole[0].0, whole[0].1 + body.len());
+        let (start, end) = (whole[0].start, whole[0].end + body.len());
         for receipt in &sent.receipts {
             let right = receipt.start == start
                 && (receipt.end == end || file.get(end..receipt.end) == Some(b"\n"));
@@ -100,8 +123,15 @@ pub(super) fn file<'a>(
     Ok(())
 }
 
-/// The task, the outcome and the length of the header line that `bytes` start with.
-fn header(bytes: &[u8]) -> Option<(&str, &str, usize)> {
+struct Header<'a> {
+    task: &'a str,
+    outcome: &'a str,
+    /// With its line end.
+    len: usize,
+}
+
+/// The header line that `bytes` start with.
+fn header(bytes: &[u8]) -> Option<Header<'_>> {
     let line = str::from_utf8(&bytes[..memchr::memchr(b'\n', bytes)?]).ok()?;
     let [time, report, task, session, outcome, "T"] = line.split(" | ").collect::<Vec<_>>()[..]
     else {
@@ -110,7 +140,36 @@ fn header(bytes: &[u8]) -> Option<(&str, &str, usize)> {
     let shape: String = time.chars().map(|c| if c.is_ascii_digit() { '0' } else { c }).collect();
     report.strip_prefix("report ")?.parse::<u64>().ok()?;
     let sound = shape == "=== 0000-00-00T00:00:00Z" && !session.contains('\0');
-    sound.then_some((task.strip_prefix("task ")?, outcome, line.len() + 1))
+    sound.then_some(Header { task: task.strip_prefix("task ")?, outcome, len: line.len() + 1 })
+}
+
+/// Checks that a task, as `shown` after a power loss, has all that replies promised before it.
+pub(super) fn survived(shown: &Value, sent: &Sent) -> Result<()> {
+    let task = &sent.task;
+    let status = &shown["task"]["status"];
+    if sent.outcome_acknowledged {
+        ensure!(
+            status == sent.outcome(),
+            "LOST: the acknowledged outcome of {task} is now {status}"
+        );
+    }
+    if sent.report_acknowledged {
+        match shown["reports"].as_array().map_or(0, Vec::len) {
+            0 => bail!("LOST: the acknowledged report of {task} is not in the store"),
+            1 => {}
+            count => bail!("DOUBLED: the report of {task} is in the store {count} times"),
+        }
+    }
+    Ok(())
+}
+
+/// Checks the result of a call that met no fault and no damage.
+pub(super) fn no_alarm(result: &Result<Value, Error>) -> Result<()> {
+    match result {
+        Ok(reply) => ensure!(!reply.to_string().contains("\"reason\":\""), "FALSE ALARM: {reply}"),
+        Err(error) => bail!("FALSE ALARM: {}", json!(error)),
+    }
+    Ok(())
 }
 
 /// Checks what the product says once the faults have stopped.
@@ -126,9 +185,9 @@ pub(super) fn store<'a>(
         tasks.iter().map(|task| (task["id"].as_str(), &task["status"])).collect();
     for sent in sent {
         ensure!(
-            sent.firsts <= 1,
+            sent.times_new <= 1,
             "DOUBLED: {} replies took the report of {} for new",
-            sent.firsts,
+            sent.times_new,
             sent.task
         );
         let status = statuses.get(&Some(&sent.task));

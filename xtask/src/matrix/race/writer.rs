@@ -10,11 +10,12 @@ use tsuiki_host::Host;
 use tsuiki_tests::faults::KILLED;
 use tsuiki_tests::{Reply, Scene};
 
-use super::check::Sent;
+use super::fault::AttemptFaults;
+use crate::matrix::check::Sent;
 use crate::shell::{Run, cmd, need, npm_install, root, target};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Kind {
+pub(in crate::matrix) enum Kind {
     /// A thread on a shared `Host`.
     Thread,
     /// One `tsuiki complete` process for each report.
@@ -39,22 +40,19 @@ pub(super) fn program() -> String {
     target("debug/tsuiki-under-test").into()
 }
 
-pub(super) fn build(other_languages: bool) -> Result<()> {
+/// Builds the programs that writers of these `kinds` need.
+pub(in crate::matrix) fn build(kinds: &[Kind]) -> Result<()> {
+    if kinds.is_empty() {
+        return Ok(());
+    }
     cmd!("cargo build --quiet -p tsuiki-tests -p tsuiki-ffi").run()?;
-    if other_languages {
+    if kinds.contains(&Kind::C) {
         need("cc", "a C compiler")?;
         let lib = target("debug");
         cmd!("cc xtask/workers/complete.c -Icrates/ffi/include -L{} -Wl,-rpath,{} -ltsuiki -o {}/c-worker", lib, lib, lib).run()?;
         npm_install(&root("crates/ffi/node"), &[])?;
     }
     Ok(())
-}
-
-/// What happens to one attempt.
-#[derive(Default)]
-pub(super) struct Fate {
-    pub(super) faults: String,
-    pub(super) kill_after: Option<Duration>,
 }
 
 pub(super) struct Writer<'a> {
@@ -70,7 +68,12 @@ impl<'a> Writer<'a> {
     }
 
     /// The reply to one attempt, or `None` if the writer was killed.
-    pub(super) fn send(&mut self, sent: &Sent, file: &str, fate: &Fate) -> Result<Option<Value>> {
+    pub(super) fn send(
+        &mut self,
+        sent: &Sent,
+        file: &str,
+        faults: &AttemptFaults,
+    ) -> Result<Option<Value>> {
         let request =
             json!({"task": sent.task, "ok": sent.ok, "summary": sent.body}).to_string() + "\n";
         Ok(match self.kind {
@@ -96,20 +99,23 @@ impl<'a> Writer<'a> {
             Kind::Cli => {
                 let mut command = self.scene.command("--json complete --input -");
                 let mut child =
-                    command.env("TSUIKI_FAULT", &fate.faults).stdin(Stdio::piped()).spawn()?;
+                    command.env("TSUIKI_FAULT", &faults.spec).stdin(Stdio::piped()).spawn()?;
                 child.stdin.take().context("no stdin")?.write_all(request.as_bytes())?;
-                fate.strike(&mut child)?;
+                kill_if_planned(faults, &mut child)?;
                 let reply = Reply::from(child.wait_with_output()?);
                 anyhow::ensure!(
                     reply.code == KILLED || !reply.json.is_null(),
                     "no reply: {reply:?}"
                 );
-                Some(reply.json).filter(|_| reply.code != KILLED)
+                if reply.code == KILLED { None } else { Some(reply.json) }
             }
             Kind::C | Kind::Node | Kind::Python => {
-                let mut worker = self.worker.take().map_or_else(|| self.start(), Ok)?;
+                let mut worker = match self.worker.take() {
+                    Some(worker) => worker,
+                    None => self.start()?,
+                };
                 worker.stdin.as_mut().context("no stdin")?.write_all(request.as_bytes())?;
-                if fate.strike(&mut worker)? {
+                if kill_if_planned(faults, &mut worker)? {
                     worker.wait()?;
                     return Ok(None);
                 }
@@ -141,17 +147,18 @@ impl<'a> Writer<'a> {
 impl Drop for Writer<'_> {
     fn drop(&mut self) {
         // Waiting closes its stdin, at which it ends.
-        self.worker.as_mut().map(Child::wait);
+        if let Some(worker) = &mut self.worker {
+            let _ = worker.wait();
+        }
     }
 }
 
-impl Fate {
-    fn strike(&self, child: &mut Child) -> Result<bool> {
-        let Some(delay) = self.kill_after else { return Ok(false) };
-        std::thread::sleep(delay);
-        child.kill()?;
-        Ok(true)
-    }
+/// Returns whether `child` was killed.
+fn kill_if_planned(faults: &AttemptFaults, child: &mut Child) -> Result<bool> {
+    let Some(delay) = faults.kill_after else { return Ok(false) };
+    std::thread::sleep(delay);
+    child.kill()?;
+    Ok(true)
 }
 
 fn script(program: &str, name: &str) -> Command {
