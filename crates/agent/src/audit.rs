@@ -7,13 +7,14 @@ mod places;
 use std::collections::{HashSet, VecDeque};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use passages::Finder;
+use passages::{Finder, Passage};
+use places::Place;
 use serde::Serialize;
 use tsuiki_host::{Code, Encoding, Error, Home, Result, real_path};
 
-/// Instructions and source files are far smaller.
+/// The largest file that is read. Instructions and source files are far smaller.
 const LARGEST: u64 = 8 << 20;
-/// As far as the tools follow imports.
+/// How many imports deep the tools follow `@path`.
 const DEEPEST_IMPORT: u32 = 4;
 
 /// What [`audit`] found.
@@ -67,6 +68,13 @@ impl Source {
     }
 }
 
+/// A file that waits to be read.
+struct Queued {
+    file: Place,
+    /// How many imports led to it.
+    depth: u32,
+}
+
 /// Reads `project` and every known place for standing instructions. It changes nothing.
 pub fn audit(home: &Home, project: &Utf8Path) -> Result<Audited> {
     let project = real_path(project)?;
@@ -83,11 +91,10 @@ pub fn audit(home: &Home, project: &Utf8Path) -> Result<Audited> {
         );
     }
     let files = places::files(&project, home.path(), &mut audited.warnings);
-    let mut queue: VecDeque<_> =
-        files.into_iter().map(|(source, path)| (source, path, 0)).collect();
-    // Old reports quote old orders, and are none themselves.
+    let mut queue: VecDeque<_> = files.into_iter().map(|file| Queued { file, depth: 0 }).collect();
+    // The destinations are skipped: old reports may quote instructions, but they instruct nobody.
     let mut seen: HashSet<_> = targets.iter().cloned().collect();
-    while let Some((source, path, depth)) = queue.pop_front() {
+    while let Some(Queued { file: Place { source, path }, depth }) = queue.pop_front() {
         if !seen.insert(real_path(&path)?) {
             continue;
         }
@@ -100,20 +107,16 @@ pub fn audit(home: &Home, project: &Utf8Path) -> Result<Audited> {
             }
         };
         audited.scanned += 1;
-        audited.findings.extend(finder.passages(&text, source != Source::Code).map(|found| {
-            Finding {
-                source,
-                path: path.clone(),
-                line: found.line,
-                text: found.text,
-                target: found.target.to_owned(),
-            }
-        }));
+        for Passage { line, text, target } in finder.passages(&text, source) {
+            let target = target.to_owned();
+            audited.findings.push(Finding { source, path: path.clone(), line, text, target });
+        }
         if source.is_standing() && depth < DEEPEST_IMPORT {
             // Ahead of the project's other files, among which an import would pass for plain text.
-            let at = queue.partition_point(|(source, ..)| source.is_standing());
-            places::imports(&path, &text)
-                .for_each(|import| queue.insert(at, (source, import, depth + 1)));
+            let at = queue.partition_point(|queued| queued.file.source.is_standing());
+            for path in places::imports(&path, &text) {
+                queue.insert(at, Queued { file: Place { source, path }, depth: depth + 1 });
+            }
         }
     }
     audited
@@ -125,7 +128,9 @@ pub fn audit(home: &Home, project: &Utf8Path) -> Result<Audited> {
 /// A file's text, or `None` if it is no text file.
 fn read(path: &Utf8Path) -> std::io::Result<Option<String>> {
     use std::io::Read;
-    let (mut file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
+    let mut file = std::fs::File::open(path)?;
+    let mut bytes = Vec::new();
+    // A NUL near the start marks a binary file.
     (&mut file).take(8 << 10).read_to_end(&mut bytes)?;
     if Encoding::Utf8.decode(&bytes).unwrap_or_else(|lossy| lossy).contains('\0') {
         return Ok(None);

@@ -1,20 +1,20 @@
-//! The one command behind the hooks of all three tools.
+//! The one command behind the hooks of all tools.
 
 mod effects;
+mod payload;
 mod protected;
 mod shell;
 mod text;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 use effects::Effect;
+use payload::{Event, Payload};
 use protected::Protected;
-use serde::Deserialize;
-use serde_json::Value;
-use tsuiki_host::reply::Completed;
+use tsuiki_host::reply::{Completed, Record};
 use tsuiki_host::request::{AddTask, Complete, Log};
-use tsuiki_host::{Code, Error, Home, Host, Result, input};
+use tsuiki_host::{Code, Error, Home, Host, Result};
 
-use crate::{Tool, fingerprint, reports_for_itself, session_or_inherited, shorten};
+use crate::{fingerprint, reports_for_itself, session_or_inherited, shorten};
 
 /// What a hook did.
 #[derive(Debug, Clone)]
@@ -28,135 +28,105 @@ pub enum Hooked {
     Filed(Box<Completed>),
 }
 
-/// The fields of all three tools' payloads that matter. They add others often.
-#[derive(Deserialize)]
-struct Payload {
-    hook_event_name: String,
-    cwd: Option<Utf8PathBuf>,
-    session_id: Option<String>,
-    agent_id: Option<String>,
-    turn_id: Option<String>,
-    prompt_id: Option<String>,
-    prompt: Option<String>,
-    timestamp: Option<Value>,
-    stop_hook_active: Option<bool>,
-    last_assistant_message: Option<String>,
-    prompt_response: Option<String>,
-    tool_name: Option<String>,
-    #[serde(default)]
-    tool_input: Value,
-}
-
 /// Acts on the JSON `payload` of a hook, for the home that [`Home::locate`] finds for `home`.
 ///
 /// Before a tool call it denies writes to a destination or the home, as far as the call's text
 /// shows them. At the end of a turn it files the final message for `session`, else for
 /// `TSUIKI_SESSION`, unless `TSUIKI_TASK` is set.
 pub fn hook(home: Option<&Utf8Path>, session: Option<&str>, payload: &[u8]) -> Result<Hooked> {
-    let payload: Payload = input::parse(payload)?;
-    match payload.hook_event_name.as_str() {
-        "PreToolUse" | "BeforeTool" => payload.judge(&Home::locate(home)?),
-        "Stop" | "SubagentStop" | "AfterAgent" if reports_for_itself() => match payload.message() {
-            Some(text) => payload.file(&Host::open(home)?, session_or_inherited(session), &text),
+    let payload = Payload::parse(payload)?;
+    match payload.event() {
+        Event::BeforeCall => check_call(&Home::locate(home)?, &payload),
+        Event::TurnEnd if reports_for_itself() => match payload.final_message() {
+            Some(text) => file_report(&Host::open(home)?, &payload, session, &text),
             None => Ok(Hooked::Passed),
         },
-        _ => Ok(Hooked::Passed),
+        Event::TurnEnd | Event::Other => Ok(Hooked::Passed),
     }
 }
 
-impl Payload {
-    fn judge(&self, home: &Home) -> Result<Hooked> {
-        // A broken config still leaves the home to protect.
-        let targets = home.targets();
-        let protected = Protected::new(home, targets.as_deref().unwrap_or_default());
-        match self.effects().iter().find_map(|effect| protected.objection(effect)) {
-            Some(objection) => Ok(Hooked::Denied(format!(
+/// Denies a tool call that would change a destination or the home.
+fn check_call(home: &Home, payload: &Payload) -> Result<Hooked> {
+    // A broken config still leaves the home to protect, so its error waits until the end.
+    let targets = home.targets();
+    let protected = Protected::new(home, targets.as_deref().unwrap_or_default());
+    for effect in payload.effects() {
+        if let Some(objection) = protected.objection(&effect) {
+            return Ok(Hooked::Denied(format!(
                 "Blocked by tsuiki: {objection} Do not try another way. Just give your report as \
                  your final answer: it is appended to the report file for you."
-            ))),
-            None => targets.map(|_| Hooked::Passed),
+            )));
         }
     }
+    targets?;
+    Ok(Hooked::Passed)
+}
 
-    fn effects(&self) -> Vec<Effect> {
-        let input = &self.tool_input;
-        let field = |names: &[&str]| names.iter().find_map(|name| input[name].as_str());
-        let cwd = self
-            .cwd
-            .clone()
-            .unwrap_or_default()
-            .join(field(&["dir_path", "workdir"]).unwrap_or_default());
-        match self.tool_name.as_deref().unwrap_or_default() {
-            "Write" | "Edit" | "MultiEdit" | "NotebookEdit" | "write_file" | "replace" => {
-                let path = field(&["file_path", "notebook_path"]);
-                Vec::from_iter(path.map(|path| Effect::Write(cwd.join(shell::expand_tilde(path)))))
-            }
-            "apply_patch" => {
-                effects::of_patch(field(&["command", "input"]).unwrap_or_default(), &cwd).collect()
-            }
-            "Bash" | "PowerShell" | "run_shell_command" => {
-                shell::effects(field(&["command"]).unwrap_or_default(), cwd)
-            }
-            _ => Vec::new(),
-        }
-    }
-
-    /// As the store will have it, so that the two can be compared.
-    fn message(&self) -> Option<String> {
-        let text = self.last_assistant_message.as_deref().or(self.prompt_response.as_deref())?;
-        let text = text.trim_start_matches('\u{FEFF}').replace('\0', "\u{FFFD}");
-        Some(text).filter(|text| !matches!(text.trim(), "" | "[no response text]"))
-    }
-
-    fn tool(&self) -> Tool {
-        match (self.hook_event_name.as_str(), &self.turn_id) {
-            ("AfterAgent", _) => Tool::Gemini,
-            (_, Some(_)) => Tool::Codex,
-            (_, None) => Tool::Claude,
-        }
-    }
-
-    /// What tells this turn from the conversation's others, if the tool says.
-    fn turn(&self) -> Option<String> {
-        // Gemini has no id for a turn, and stamps it anew when a hook has made it go on.
-        let stamp = self.timestamp.as_ref().filter(|_| self.stop_hook_active != Some(true));
-        let stamped = || Some(format!("{} {}", stamp?, self.prompt.as_deref().unwrap_or_default()));
-        self.turn_id.clone().or_else(|| self.prompt_id.clone()).or_else(stamped)
-    }
-
-    fn file(&self, host: &Host, session: Option<String>, text: &str) -> Result<Hooked> {
-        let conversation = self.session_id.as_deref().ok_or_else(|| {
-            let hint = "call this from a hook that `tsuiki setup` wrote";
-            Error::new(Code::RequestInvalid, "the payload has no session_id", hint)
-        })?;
-        let (tool, agent) = (self.tool(), self.agent_id.as_deref());
-        let id =
-            [tool.as_str(), conversation].into_iter().chain(agent).collect::<Vec<_>>().join("-");
-
-        let (mut latest, mut last) = (Log::default(), None);
-        (latest.task, latest.n) = (Some(id.clone()), Some(1));
-        let known = host.log(&latest, |record| {
-            last = Some(record);
-            Ok::<_, Error>(())
-        });
-        if known.is_err() {
-            let kind = if agent.is_some() { "subagent" } else { "conversation" };
-            let project = self.cwd.as_deref().and_then(Utf8Path::file_name);
-            let place = project.map(|name| format!(" in {name}")).unwrap_or_default();
-            let mut task = AddTask::new(shorten(&format!("{} {kind}{place}", tool.title()), 200));
-            (task.id, task.session) = (Some(id.clone()), session);
+/// Files `text` under the conversation's task, which its first report registers.
+fn file_report(
+    host: &Host,
+    payload: &Payload,
+    session: Option<&str>,
+    text: &str,
+) -> Result<Hooked> {
+    let id = task_id(payload)?;
+    let last = match last_report(host, &id) {
+        Ok(last) => last,
+        // Usually the task is new. If the cause is another, `add_task` meets it too.
+        Err(_) => {
+            let mut task = AddTask::new(task_title(payload));
+            task.id = Some(id.clone());
+            task.session = session_or_inherited(session);
             host.add_task(&task)?;
+            None
         }
-        let turn = match (self.turn(), last) {
-            (Some(turn), _) => turn,
-            // With nothing to tell turns by, only the words just filed count as a repeat.
-            (None, Some(last)) if last.body.as_deref() == Some(text) => return Ok(Hooked::Passed),
-            (None, last) => {
-                format!("after {:?}", last.and_then(|last| last.report.id).map(|id| id.0))
-            }
-        };
-        let mut done = Complete::new(id).summary(text);
-        (done.key, done.only_copy) = (Some(fingerprint([turn.as_str(), text])), true);
-        Ok(Hooked::Filed(host.complete(&done)?.into()))
+    };
+    let turn = match payload.turn() {
+        Some(turn) => turn.to_owned(),
+        // With nothing to tell turns by, only the words just filed count as a repeat.
+        None if last.as_ref().is_some_and(|last| last.body.as_deref() == Some(text)) => {
+            return Ok(Hooked::Passed);
+        }
+        None => format!("after {:?}", last.and_then(|last| last.report.id).map(|id| id.0)),
+    };
+    let mut request = Complete::new(id).summary(text);
+    request.key = Some(fingerprint([turn.as_str(), text]));
+    request.only_copy = true;
+    Ok(Hooked::Filed(host.complete(&request)?.into()))
+}
+
+/// Each conversation is one task, and so is each of its subagents.
+fn task_id(payload: &Payload) -> Result<String> {
+    let Some(conversation) = &payload.session_id else {
+        let hint = "call this from a hook that `tsuiki setup` wrote";
+        return Err(Error::new(Code::RequestInvalid, "the payload has no session_id", hint));
+    };
+    let tool = payload.sender();
+    Ok(match &payload.agent_id {
+        Some(agent) => format!("{tool}-{conversation}-{agent}"),
+        None => format!("{tool}-{conversation}"),
+    })
+}
+
+/// Such as "Codex conversation in shop".
+fn task_title(payload: &Payload) -> String {
+    let kind = if payload.agent_id.is_some() { "subagent" } else { "conversation" };
+    let mut title = format!("{} {kind}", payload.sender().profile().title);
+    if let Some(project) = payload.cwd.as_deref().and_then(Utf8Path::file_name) {
+        title += &format!(" in {project}");
     }
+    shorten(&title, 200)
+}
+
+/// A task's latest report. It is an error if the task is not registered.
+fn last_report(host: &Host, task: &str) -> Result<Option<Record>> {
+    let mut request = Log::default();
+    request.task = Some(task.to_owned());
+    request.n = Some(1);
+    let mut last = None;
+    host.log(&request, |record| {
+        last = Some(record);
+        Ok::<_, Error>(())
+    })?;
+    Ok(last)
 }

@@ -22,10 +22,12 @@ pub use tool::Tool;
 /// Names the task of an agent whose report is delivered by whoever started it.
 const TASK_VARIABLE: &str = "TSUIKI_TASK";
 
+/// An environment variable, unless it is unset or empty.
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
+/// False inside `run`, which files the report, so that hooks and MCP must not.
 fn reports_for_itself() -> bool {
     variable(TASK_VARIABLE).is_none()
 }
@@ -46,8 +48,9 @@ fn fingerprint<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
 
 /// At most `limit` bytes of `text`, with an ellipsis where it was cut.
 fn shorten(text: &str, limit: usize) -> String {
-    match text.len() > limit {
-        true => format!("{}…", &text[..text.floor_char_boundary(limit - '…'.len_utf8())]),
-        false => text.to_owned(),
+    if text.len() <= limit {
+        return text.to_owned();
     }
+    let end = text.floor_char_boundary(limit - '…'.len_utf8());
+    format!("{}…", &text[..end])
 }

@@ -48,16 +48,19 @@ pub fn serve_mcp(host: Host, session: Option<&str>) -> Result<()> {
     served
 }
 
-/// Most clients are JavaScript, whose JSON may hold half an emoji. An overlong line ends the input.
+/// Copies standard input to `to`, and mends lone surrogates: most clients are JavaScript, whose
+/// JSON may hold half an emoji. An overlong line ends the input.
 async fn mend_input(mut to: DuplexStream) -> std::io::Result<()> {
-    let (mut from, mut line) = (BufReader::new(tokio::io::stdin()), Vec::new());
-    while (1..MAX_JSON_LEN)
-        .contains(&(&mut from).take(MAX_JSON_LEN as u64).read_until(b'\n', &mut line).await?)
-    {
-        to.write_all(mend_surrogates(String::from_utf8_lossy(&line)).as_bytes()).await?;
+    let mut stdin = BufReader::new(tokio::io::stdin());
+    let mut line = Vec::new();
+    loop {
         line.clear();
+        let len = (&mut stdin).take(MAX_JSON_LEN as u64).read_until(b'\n', &mut line).await?;
+        if len == 0 || len == MAX_JSON_LEN {
+            return Ok(());
+        }
+        to.write_all(mend_surrogates(String::from_utf8_lossy(&line)).as_bytes()).await?;
     }
-    Ok(())
 }
 
 struct Server {
@@ -102,9 +105,10 @@ impl Server {
     /// Read the latest reports, oldest first: those of your session, if you have one.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn read_reports(&self, Parameters(latest): Parameters<Latest>) -> Result<String, String> {
-        let (mut request, mut entries) = (Log::default(), Vec::new());
-        (request.session, request.n) =
-            (self.session.clone(), Some(latest.n.unwrap_or(5).clamp(1, 50)));
+        let mut request = Log::default();
+        request.session = self.session.clone();
+        request.n = Some(latest.n.unwrap_or(5).clamp(1, 50));
+        let mut entries = Vec::new();
         let read = self.host.log(&request, |record| {
             let body = shorten(record.body.as_deref().unwrap_or_default().trim_end(), 16 << 10);
             entries.push(format!("{}\n{body}\n", record.header));
@@ -122,32 +126,42 @@ impl Server {
         Body::new(&summary).map_err(|reason| {
             Error::new(reason, "the report was not kept", "send up to 16 MiB of text as `summary`")
         })?;
-        let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
-        let (title, key) =
-            (given(title).map_or("Report".into(), |it| shorten(&it, 200)), given(key));
+        let title = match title {
+            Some(title) if !title.trim().is_empty() => shorten(&title, 200),
+            _ => "Report".to_owned(),
+        };
+        let key = key.filter(|key| !key.trim().is_empty());
         // A client may restart the server and send again, so the task is named by what was sent.
         let session = self.session.as_deref().unwrap_or_default();
         let name = match &key {
             Some(key) => fingerprint([session, key]),
             None => fingerprint([session, &title, &summary]),
         };
-        let mut done = Complete::new(format!("mcp-{name}")).summary(summary);
-        (done.ok, done.key) = (ok.unwrap_or(true), Some(name));
+        let id = format!("mcp-{name}");
         let mut task = AddTask::new(title);
-        (task.id, task.session) = (Some(done.task.clone()), self.session.clone());
-        match self.host.add_task(&task) {
-            Err(error) if error.code != Code::TaskConflict => Err(error),
-            _ => self.host.complete(&done),
+        task.id = Some(id.clone());
+        task.session = self.session.clone();
+        // A conflict means that the key was used before under another title. That task will do.
+        if let Err(error) = self.host.add_task(&task)
+            && error.code != Code::TaskConflict
+        {
+            return Err(error);
         }
+
+        let mut request = Complete::new(id).summary(summary);
+        request.ok = ok.unwrap_or(true);
+        request.key = Some(name);
+        self.host.complete(&request)
     }
 }
 
 #[tool_handler(router = self.tools)]
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        let how = match reports_for_itself() {
-            true => "When your task is done, hand in your report with submit_report.",
-            false => "Give your report as your final answer; it is filed for you.",
+        let how = if reports_for_itself() {
+            "When your task is done, hand in your report with submit_report."
+        } else {
+            "Give your report as your final answer; it is filed for you."
         };
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("tsuiki", env!("CARGO_PKG_VERSION")))

@@ -44,6 +44,61 @@ pub struct Run {
     pub guard: Guard,
 }
 
+impl Run {
+    /// `command`, as a new task for the default destination.
+    pub fn new(command: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        Self::default().command(command)
+    }
+
+    /// Sets the program and its arguments.
+    #[must_use]
+    pub fn command(self, command: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        Self { command: command.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Runs the command for a registered task.
+    #[must_use]
+    pub fn task(self, task: impl Into<String>) -> Self {
+        Self { task: Some(task.into()), ..self }
+    }
+
+    /// Sets the new task's title.
+    #[must_use]
+    pub fn title(self, title: impl Into<String>) -> Self {
+        Self { title: Some(title.into()), ..self }
+    }
+
+    /// Sets the new task's session.
+    #[must_use]
+    pub fn session(self, session: impl Into<String>) -> Self {
+        Self { session: Some(session.into()), ..self }
+    }
+
+    /// Sets the new task's destination.
+    #[must_use]
+    pub fn target(self, target: impl Into<String>) -> Self {
+        Self { target: Some(target.into()), ..self }
+    }
+
+    /// Sets the tool whose JSON the command prints.
+    #[must_use]
+    pub fn format(self, format: Tool) -> Self {
+        Self { format: Some(format), ..self }
+    }
+
+    /// Sets the encoding of the output.
+    #[must_use]
+    pub fn encoding(self, encoding: Encoding) -> Self {
+        Self { encoding, ..self }
+    }
+
+    /// Sets whether to keep the command away from the files.
+    #[must_use]
+    pub fn guard(self, guard: Guard) -> Self {
+        Self { guard, ..self }
+    }
+}
+
 /// How a run ended.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
@@ -73,77 +128,63 @@ pub fn run(
         return Err(Error::new(Code::RequestInvalid, "there is no command", "name one after `--`"));
     }
     let mounts = request.guard.prepare(host, &mut notice)?;
-    let mut signals = os::Signals::take().map_err(|error| Error::io("handle signals", &error))?;
+    let mut signals =
+        os::Signals::install().map_err(|error| Error::io("handle signals", &error))?;
     let id = match &request.task {
         Some(id) => id.clone(),
-        None => {
-            let added = host.add_task(&request.new_task())?;
-            added.warnings.iter().for_each(|warning| notice(warning));
-            added.task.id
-        }
+        None => add_task(host, request, &mut notice)?,
     };
-    let task = match host.start(&id) {
-        Err(error) if error.code == Code::TaskCompleted => {
-            let warnings = vec![format!("task {id} is already completed, so it was not run again")];
-            return Ok(Ran {
-                task: host.show_task(&id)?.task,
-                report: None,
-                exit_code: None,
-                warnings,
-            });
-        }
-        started => started?.task,
+    let started_task = match host.start(&id) {
+        Ok(started) => started.task,
+        Err(error) if error.code == Code::TaskCompleted => return not_run_again(host, &id),
+        Err(error) => return Err(error),
     };
 
     let mut warnings = Vec::new();
-    let mut done = Complete::new(&id);
-    let exit_code = match execute(host, request, &id, mounts.as_ref(), &mut signals, output) {
-        Ok((exit_code, capture)) => {
-            let text = capture.text(request.encoding, &mut warnings);
-            let answer = format::answer(request.format, text, &mut warnings);
-            done.ok = answer.ok && exit_code == 0 && !signals.came();
-            done.summary = Some(answer.text).filter(|text| !text.trim().is_empty());
-            if done.summary.is_none() {
-                warnings.push("the command gave no text, so there is no report".into());
-            }
-            exit_code
-        }
-        Err(error) => {
-            let program = request.command[0].display();
-            warnings.push(format!("cannot run {program}: {error}; check its name and PATH"));
-            done.ok = false;
-            if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }
-        }
+    let outcome = match execute(host, request, &id, mounts.as_ref(), &mut signals, output) {
+        Ok(exited) => Outcome::of_exit(request, exited, &mut warnings),
+        Err(error) => Outcome::of_failure_to_run(request, &error, &mut warnings),
     };
-    // Each run is an attempt of its own, even if it prints what the last one did.
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-    done.key = Some(format!("run {} {}", std::process::id(), now.as_nanos()));
-    done.only_copy = true;
-    let (task, report) = match host.complete(&done) {
+    let exit_code = Some(outcome.exit_code);
+    match host.complete(&outcome.into_request(&id)) {
         Ok(completed) => {
             warnings.extend(completed.warnings);
-            (completed.task, completed.report)
+            Ok(Ran { task: completed.task, report: completed.report, exit_code, warnings })
         }
         Err(Error { code, message, hint, .. }) => {
             warnings.push(format!("{code}: the outcome was not recorded: {message}; {hint}"));
-            (task, None)
+            Ok(Ran { task: started_task, report: None, exit_code, warnings })
         }
-    };
-    Ok(Ran { task, report, exit_code: Some(exit_code), warnings })
+    }
 }
 
-impl Run {
-    /// `command`, as a new task for the default destination.
-    pub fn new(command: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
-        Self { command: command.into_iter().map(Into::into).collect(), ..Self::default() }
+/// Registers the task that `request` describes, and returns its id.
+fn add_task(host: &Host, request: &Run, notice: &mut impl FnMut(&str)) -> Result<String> {
+    let title = match &request.title {
+        Some(title) => title.clone(),
+        None => shorten(&request.command.join(" ".as_ref()).to_string_lossy(), 80),
+    };
+    let mut task = AddTask::new(title);
+    task.session = request.session.clone();
+    task.target = request.target.clone();
+    let added = host.add_task(&task)?;
+    for warning in &added.warnings {
+        notice(warning);
     }
+    Ok(added.task.id)
+}
 
-    fn new_task(&self) -> AddTask {
-        let line = || shorten(&self.command.join(" ".as_ref()).to_string_lossy(), 80);
-        let mut task = AddTask::new(self.title.clone().unwrap_or_else(line));
-        (task.session, task.target) = (self.session.clone(), self.target.clone());
-        task
-    }
+fn not_run_again(host: &Host, id: &str) -> Result<Ran> {
+    let warnings = vec![format!("task {id} is already completed, so it was not run again")];
+    Ok(Ran { task: host.show_task(id)?.task, report: None, exit_code: None, warnings })
+}
+
+/// A command that ran to its end.
+struct Exited {
+    code: i32,
+    /// Whether tsuiki got a signal to stop meanwhile.
+    interrupted: bool,
+    capture: Capture,
 }
 
 fn execute(
@@ -153,13 +194,54 @@ fn execute(
     mounts: Option<&Mounts>,
     signals: &mut os::Signals,
     output: &mut dyn Write,
-) -> io::Result<(i32, Capture)> {
-    let (mut child, process) = os::spawn(&request.command, mounts, |command| {
+) -> io::Result<Exited> {
+    let mut process = os::spawn(&request.command, mounts, |command| {
         command.env(TASK_VARIABLE, task).env("TSUIKI_HOME", host.home().path());
         command.stdout(Stdio::piped());
     })?;
-    let stdout = child.stdout.take().expect("it was piped");
-    let (exit_code, capture) =
-        Capture::relay(stdout, output, || signals.forward_until_exit(&mut child, process));
-    Ok((exit_code?, capture))
+    let stdout = process.child.stdout.take().expect("it was piped");
+    let mut capture = Capture::default();
+    let code = capture.relay(stdout, output, || signals.forward_until_exit(&mut process))?;
+    Ok(Exited { code, interrupted: signals.interrupted(), capture })
+}
+
+/// What a run means for its task.
+struct Outcome {
+    exit_code: i32,
+    ok: bool,
+    report: Option<String>,
+}
+
+impl Outcome {
+    fn of_exit(request: &Run, exited: Exited, warnings: &mut Vec<String>) -> Self {
+        let text = exited.capture.text(request.encoding, warnings);
+        let answer = format::answer(request.format, text, warnings);
+        let ok = answer.ok && exited.code == 0 && !exited.interrupted;
+        let report = if answer.text.trim().is_empty() {
+            warnings.push("the command gave no text, so there is no report".into());
+            None
+        } else {
+            Some(answer.text)
+        };
+        Self { exit_code: exited.code, ok, report }
+    }
+
+    fn of_failure_to_run(request: &Run, error: &io::Error, warnings: &mut Vec<String>) -> Self {
+        let program = request.command[0].display();
+        warnings.push(format!("cannot run {program}: {error}; check its name and PATH"));
+        // A shell's statuses for "not found" and "cannot be executed".
+        let exit_code = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
+        Self { exit_code, ok: false, report: None }
+    }
+
+    fn into_request(self, task: &str) -> Complete {
+        let mut request = Complete::new(task);
+        request.ok = self.ok;
+        request.summary = self.report;
+        // Each run is an attempt of its own, even if it prints what the last one did.
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        request.key = Some(format!("run {} {}", std::process::id(), now.as_nanos()));
+        request.only_copy = true;
+        request
+    }
 }

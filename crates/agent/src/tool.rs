@@ -1,44 +1,65 @@
+//! The agent tools that tsuiki knows.
+//!
+//! All that is particular to a tool is in its own file, as a [`Profile`]. To add a tool, write that
+//! file, declare it here, and give it a line in the table.
+
+mod claude;
+mod codex;
+mod gemini;
+mod profile;
+
 use camino::Utf8PathBuf;
+pub(crate) use profile::{
+    Answer, Call, CallKind, Hooks, Instructions, JsonValues, Profile, TurnEnd,
+};
 
-use crate::variable;
+/// Defines [`Tool`] and its look-ups from one table, so that they cannot disagree.
+macro_rules! tools {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal => $profile:path,)+) => {
+        tsuiki_core::named_enum! {
+            /// An agent tool whose output, hooks and settings tsuiki knows.
+            pub enum Tool {
+                $($(#[$doc])* $variant = $name,)+
+            }
+        }
 
-tsuiki_core::named_enum! {
-    /// An agent tool whose output, hooks and settings tsuiki knows.
-    pub enum Tool {
-        /// Claude Code.
-        Claude = "claude",
-        /// Codex.
-        Codex = "codex",
-        /// Gemini CLI.
-        Gemini = "gemini",
-    }
+        impl Tool {
+            /// Every tool, in the order of the table.
+            pub(crate) const ALL: &[Self] = &[$(Self::$variant),+];
+
+            pub(crate) fn profile(self) -> &'static Profile {
+                match self {
+                    $(Self::$variant => &$profile,)+
+                }
+            }
+        }
+    };
+}
+
+// New tools go last: a hook's payload is taken to come from the last tool that recognizes it.
+tools! {
+    /// Claude Code.
+    Claude = "claude" => claude::PROFILE,
+    /// Codex.
+    Codex = "codex" => codex::PROFILE,
+    /// Gemini CLI.
+    Gemini = "gemini" => gemini::PROFILE,
 }
 
 impl Tool {
-    pub(crate) fn title(self) -> &'static str {
-        match self {
-            Self::Claude => "Claude Code",
-            Self::Codex => "Codex",
-            Self::Gemini => "Gemini CLI",
-        }
-    }
-
-    /// The name of its folder in a project.
-    pub(crate) fn folder(self) -> String {
-        format!(".{self}")
-    }
-
     /// The folder of the user's own settings and instructions.
     pub(crate) fn user_folder(self) -> Option<Utf8PathBuf> {
-        let moved = match self {
-            Self::Claude => variable("CLAUDE_CONFIG_DIR").map(Utf8PathBuf::from),
-            Self::Codex => variable("CODEX_HOME").map(Utf8PathBuf::from),
-            Self::Gemini => {
-                variable("GEMINI_CLI_HOME").map(|it| Utf8PathBuf::from(it).join(self.folder()))
-            }
-        };
-        moved.or_else(|| Some(user_home()?.join(self.folder())))
+        let profile = self.profile();
+        match (profile.moved_user_folder)() {
+            Some(folder) => Some(folder),
+            None => Some(user_home()?.join(profile.folder)),
+        }
     }
+}
+
+/// Every tool's profile, in the order of the table.
+pub(crate) fn profiles() -> impl DoubleEndedIterator<Item = &'static Profile> {
+    Tool::ALL.iter().map(|tool| tool.profile())
 }
 
 /// What `~` stands for.

@@ -1,9 +1,11 @@
 //! Finding the mentions of a destination in a text, and the sentence around each.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::Source;
 use super::phrases::{CONSTANT, FILE, NAME, PLACEHOLDER, POINTS_ON, STOP, is_command, is_order};
 use crate::shorten;
 
@@ -11,8 +13,13 @@ use crate::shorten;
 const REACH: usize = 300;
 
 pub(super) struct Finder<'a> {
-    /// Each destination, with its file name in lower case.
-    targets: Vec<(String, &'a Utf8Path)>,
+    targets: Vec<Target<'a>>,
+}
+
+struct Target<'a> {
+    /// The file name, in lower case.
+    name: String,
+    path: &'a Utf8Path,
 }
 
 pub(super) struct Passage<'a> {
@@ -21,30 +28,44 @@ pub(super) struct Passage<'a> {
     pub(super) target: &'a Utf8Path,
 }
 
-type Mention<'a> = (Range<usize>, &'a Utf8Path);
+/// A part of a text that stands for a destination.
+struct Mention<'a> {
+    place: Range<usize>,
+    target: &'a Utf8Path,
+}
 
 impl<'a> Finder<'a> {
-    pub(super) fn new(targets: &'a [Utf8PathBuf]) -> Self {
-        let named = |path: &'a Utf8PathBuf| Some((path.file_name()?.to_ascii_lowercase(), &**path));
-        Self { targets: targets.iter().filter_map(named).collect() }
+    pub(super) fn new(paths: &'a [Utf8PathBuf]) -> Self {
+        let mut targets = Vec::new();
+        for path in paths {
+            if let Some(name) = path.file_name() {
+                targets.push(Target { name: name.to_ascii_lowercase(), path });
+            }
+        }
+        Self { targets }
     }
 
-    /// In `prose` a shell command is an order too. In code it is the program's own work.
-    pub(super) fn passages(&self, text: &str, prose: bool) -> impl Iterator<Item = Passage<'a>> {
-        let (mut line, mut counted, mut reported) = (1, 0, 0);
-        self.mentions(text).into_iter().filter_map(move |(place, target)| {
-            line += text[counted..place.start].matches('\n').count();
-            counted = place.start;
-            let (before, after) = sentence(text, &place);
-            let flat = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-            let masked = flat(&format!("{before}{FILE}{after}"));
-            if line == reported || !(is_order(&masked) || (prose && is_command(&masked))) {
-                return None;
+    /// The sentences that order a destination written, at most one for each line.
+    pub(super) fn passages(&self, text: &str, source: Source) -> Vec<Passage<'a>> {
+        let mut passages: Vec<Passage<'a>> = Vec::new();
+        let mut line = 1;
+        let mut counted_to = 0;
+        for Mention { place, target } in self.mentions(text) {
+            line += text[counted_to..place.start].matches('\n').count();
+            counted_to = place.start;
+            if passages.last().is_some_and(|last| last.line == line) {
+                continue;
             }
-            reported = line;
-            let text = shorten(&flat(&format!("{before}{}{after}", &text[place])), 2 * REACH);
-            Some(Passage { line, text, target })
-        })
+            let before = sentence_before(text, place.start);
+            let after = sentence_after(text, place.end);
+            let masked = one_line(&format!("{before}{FILE}{after}"));
+            // In prose a shell command is an order too. In code it is the program's own work.
+            if is_order(&masked) || (source != Source::Code && is_command(&masked)) {
+                let sentence = one_line(&format!("{before}{}{after}", &text[place]));
+                passages.push(Passage { line, text: shorten(&sentence, 2 * REACH), target });
+            }
+        }
+        passages
     }
 
     /// Each place that names a destination: by its file name, by a template that fits that name,
@@ -52,60 +73,91 @@ impl<'a> Finder<'a> {
     fn mentions(&self, text: &str) -> Vec<Mention<'a>> {
         let lower = text.to_ascii_lowercase();
         let mut found = Vec::new();
-        for (name, path) in &self.targets {
-            let places = lower.match_indices(name).map(|(at, _)| at..at + name.len());
-            found.extend(
-                places.filter(|place| stands_alone(text, place)).map(|place| (place, *path)),
-            );
+        for target in &self.targets {
+            for (at, name) in lower.match_indices(&target.name) {
+                let place = at..at + name.len();
+                if stands_alone(text, &place) {
+                    found.push(Mention { place, target: target.path });
+                }
+            }
         }
-        let templated =
-            self.targets.iter().filter_map(|(name, _)| name.rfind('.').map(|at| &name[at..]));
-        if templated.into_iter().any(|extension| lower.contains(extension)) {
-            found.extend(
-                NAME.find_iter(&lower)
-                    .filter_map(|name| Some((name.range(), self.fitting(name.as_str())?))),
-            );
+        if self.has_an_extension_in(&lower) {
+            for name in NAME.find_iter(&lower) {
+                if let Some(target) = self.fitting(name.as_str()) {
+                    found.push(Mention { place: name.range(), target });
+                }
+            }
         }
-        let constants: std::collections::HashMap<_, _> = found
-            .iter()
-            .filter_map(|(place, path)| {
-                let line = text
-                    [text.ceil_char_boundary(place.start.saturating_sub(REACH))..place.start]
-                    .rsplit('\n')
-                    .next()?;
-                Some((CONSTANT.captures(line)?.get(1)?.as_str(), *path))
-            })
-            .collect();
-        // Only in a placeholder or after a `+`, since a constant's name may be a plain word too.
-        let words = text.match_indices(['{', '$', '+']).filter(|_| !constants.is_empty());
-        found.extend(words.filter_map(|(at, _)| {
-            let rest = text[at + 1..].trim_start_matches(' ');
-            let name = rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()?;
-            let start = text.len() - rest.len();
-            let sign = if text[at..].starts_with('+') {
-                text[..at].trim_end_matches([' ', '"', '\'']).len() + 1
-            } else {
-                at
-            };
-            Some((
-                text.floor_char_boundary(sign.min(at))..start + name.len(),
-                *constants.get(name)?,
-            ))
-        }));
-        found.sort_by_key(|(place, _)| place.start);
+        let constants = constants(text, &found);
+        if !constants.is_empty() {
+            found.extend(uses_of_constants(text, &constants));
+        }
+        found.sort_by_key(|mention| mention.place.start);
         found
+    }
+
+    /// Whether some destination's extension occurs in `text`. If none does, no template is sought.
+    fn has_an_extension_in(&self, text: &str) -> bool {
+        self.targets.iter().any(|target| match target.name.rfind('.') {
+            Some(dot) => text.contains(&target.name[dot..]),
+            None => false,
+        })
     }
 
     /// The destination that a name like `session-${n}.txt` may stand for.
     fn fitting(&self, template: &str) -> Option<&'a Utf8Path> {
-        let hole = PLACEHOLDER.find(template)?;
-        let (start, end) =
-            (&template[..hole.start()], template[hole.end()..].trim_end_matches('.'));
+        let placeholder = PLACEHOLDER.find(template)?;
+        let start = &template[..placeholder.start()];
+        let end = template[placeholder.end()..].trim_end_matches('.');
+        if start.len() <= 1 || end.len() <= 1 {
+            return None;
+        }
         let fits = |name: &str| name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end));
-        let found =
-            self.targets.iter().find(|(name, _)| start.len() > 1 && end.len() > 1 && fits(name));
-        found.map(|(_, path)| *path)
+        Some(self.targets.iter().find(|target| fits(&target.name))?.path)
     }
+}
+
+/// The constants that are set to one of `mentions`, by name, each with its destination.
+fn constants<'t, 'a>(text: &'t str, mentions: &[Mention<'a>]) -> HashMap<&'t str, &'a Utf8Path> {
+    let mut constants = HashMap::new();
+    for mention in mentions {
+        let line = reach_before(text, mention.place.start).rsplit('\n').next().unwrap_or_default();
+        if let Some(captures) = CONSTANT.captures(line)
+            && let Some(name) = captures.get(1)
+        {
+            constants.insert(name.as_str(), mention.target);
+        }
+    }
+    constants
+}
+
+/// Only uses in a placeholder or after a `+` count, since a constant's name may be a plain word.
+fn uses_of_constants<'a>(text: &str, constants: &HashMap<&str, &'a Utf8Path>) -> Vec<Mention<'a>> {
+    let mut uses = Vec::new();
+    for (at, sign) in text.match_indices(['{', '$', '+']) {
+        let rest = text[at + 1..].trim_start_matches(' ');
+        let name =
+            rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or_default();
+        let Some(&target) = constants.get(name) else { continue };
+        let mut start = at;
+        if sign == "+" {
+            // In `'write to ' + OUT` the mention takes in the quote, as if OUT stood in the string.
+            let words_end = text[..at].trim_end_matches([' ', '"', '\'']).len();
+            start = text.floor_char_boundary(at.min(words_end + 1));
+        }
+        let end = text.len() - rest.len() + name.len();
+        uses.push(Mention { place: start..end, target });
+    }
+    uses
+}
+
+fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Up to [`REACH`] bytes of the text before `at`.
+fn reach_before(text: &str, at: usize) -> &str {
+    &text[text.ceil_char_boundary(at.saturating_sub(REACH))..at]
 }
 
 /// Whether the name at `place` is not part of a longer one.
@@ -116,29 +168,42 @@ fn stands_alone(text: &str, place: &Range<usize>) -> bool {
         && !after.strip_prefix('.').unwrap_or(after).starts_with(joins)
 }
 
-/// The parts of its sentence before and after `place`.
-fn sentence<'t>(text: &'t str, place: &Range<usize>) -> (&'t str, &'t str) {
-    let before = &text[text.ceil_char_boundary(place.start.saturating_sub(REACH))..place.start];
-    let after = &text[place.end..text.floor_char_boundary(place.end + REACH)];
-    let abbreviates = |stop: &regex::Match<'_>| {
-        ["e.g", "i.e", "etc"].iter().any(|it| before[..stop.start()].ends_with(it))
-    };
-    let mut stops: Vec<_> =
-        STOP.find_iter(before).filter(|stop| !abbreviates(stop)).map(|stop| stop.end()).collect();
-    if let Some(last) = stops.pop() {
-        let earlier = &before[stops.last().copied().unwrap_or(0)..last];
-        let starts_line =
-            before.rsplit_once('\n').is_some_and(|(_, line)| line.split_whitespace().count() <= 1);
-        stops.extend((!(starts_line && POINTS_ON.is_match(earlier))).then_some(last));
+/// The part of a sentence before the mention that starts at `at`.
+fn sentence_before(text: &str, at: usize) -> &str {
+    let before = reach_before(text, at);
+    let mut starts = Vec::new();
+    for stop in STOP.find_iter(before) {
+        let is_abbreviation =
+            ["e.g", "i.e", "etc"].iter().any(|word| before[..stop.start()].ends_with(word));
+        if !is_abbreviation {
+            starts.push(stop.end());
+        }
     }
-    let end =
-        STOP.find(after).map_or(after.len(), |stop| after.ceil_char_boundary(stop.start() + 1));
+    let Some(start) = starts.pop() else { return before };
+    let previous_start = starts.pop().unwrap_or(0);
+    // A name at the start of a line belongs to an earlier "Save it to the following file."
+    let starts_line =
+        before.rsplit_once('\n').is_some_and(|(_, line)| line.split_whitespace().count() <= 1);
+    if starts_line && POINTS_ON.is_match(&before[previous_start..start]) {
+        &before[previous_start..]
+    } else {
+        &before[start..]
+    }
+}
+
+/// The part of a sentence after the mention that ends at `at`.
+fn sentence_after(text: &str, at: usize) -> &str {
+    let after = &text[at..text.floor_char_boundary(at + REACH)];
     // A mention that ends its line ends its list item too.
-    let ends_item = after
-        .trim_start_matches([' ', '\r'])
-        .strip_prefix('\n')
-        .is_some_and(|it| it.trim_start_matches(' ').starts_with(['\n', '\r', '-', '*', '#']));
-    (&before[stops.pop().unwrap_or(0)..], if ends_item { "" } else { &after[..end] })
+    if let Some(next_line) = after.trim_start_matches([' ', '\r']).strip_prefix('\n')
+        && next_line.trim_start_matches(' ').starts_with(['\n', '\r', '-', '*', '#'])
+    {
+        return "";
+    }
+    match STOP.find(after) {
+        Some(stop) => &after[..after.ceil_char_boundary(stop.start() + 1)],
+        None => after,
+    }
 }
 
 #[cfg(test)]
@@ -147,7 +212,8 @@ mod tests {
 
     fn lines(text: &str) -> Vec<usize> {
         let targets = ["/srv/reports/session-1.txt".into(), "/srv/完了報告.txt".into()];
-        Finder::new(&targets).passages(text, true).map(|passage| passage.line).collect()
+        let passages = Finder::new(&targets).passages(text, Source::Text);
+        passages.iter().map(|passage| passage.line).collect()
     }
 
     #[test]

@@ -30,7 +30,7 @@ patterns! {
     POINTS_ON = r"(?i)(?:以下|下記|次)の|following|below";
     REDIRECTION = r#"(?:\S\s+>>?|\btee(?: -a)?|Out-File|(?:Set|Add)-Content)(?: -\w*Path)? *["']?[^\sFILE]*FILE"#;
 
-    /// The one group that takes part is the verb.
+    /// Orders in English. Each alternative has one group, which is its verb.
     ENGLISH = [
         r"(?i)(?:^|[^\w.]|\\n)(VERB)\b\**:? (?:[^FILE]*\b)?(?:to|in|into|onto|at|as|under|(?:end|bottom|top|contents?) of|called|named)\b[^\wFILE]+(?:\S+ +){0,4}?[^\sFILE]*FILE",
         r"(?:^|[^\w.]|\\n)((?:over|re)?write|save|append|update|replace|create)\b\** (?:(?:the|a|this|file|report|shared|over|out|whole|entire) +)*[^\sFILE]*FILE",
@@ -73,7 +73,8 @@ fn is_english_order(sentence: &str) -> bool {
     while let Some(verb) =
         ENGLISH.captures_at(sentence, from).and_then(|it| it.iter().skip(1).flatten().next())
     {
-        let (before, words) = (&sentence[..verb.start()], verb.as_str());
+        let before = &sentence[..verb.start()];
+        let words = verb.as_str();
         let negated = (NEGATION.is_match(before) && !DOUBLE_NEGATION.is_match(before))
             || words.contains(" not ")
             || words.contains(" never ");

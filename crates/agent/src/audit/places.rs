@@ -1,32 +1,16 @@
 //! Where instructions for agents live.
 
+use std::sync::LazyLock;
+
 use camino::{Utf8Path, Utf8PathBuf};
 use ignore::WalkBuilder;
 
 use super::Source;
 use crate::Tool;
-use crate::tool::user_home;
+use crate::tool::{Instructions, profiles, user_home};
 
-/// Files and folders of standing instructions, in a project or any folder above or below it.
-const RULES: [&str; 25] = [
-    "CLAUDE.md",
-    "CLAUDE.local.md",
-    "AGENTS.md",
-    "AGENTS.override.md",
-    "GEMINI.md",
-    "CONVENTIONS.md",
-    ".claude/CLAUDE.md",
-    ".claude/rules",
-    ".claude/skills",
-    ".claude/commands",
-    ".claude/agents",
-    ".agents/skills",
-    ".codex/prompts",
-    ".codex/skills",
-    ".gemini/GEMINI.md",
-    ".gemini/skills",
-    ".gemini/commands",
-    ".gemini/system.md",
+/// Standing instructions in a project, for tools that have no profile.
+const OTHER_PROJECT_RULES: &[&str] = &[
     ".github/copilot-instructions.md",
     ".github/instructions",
     ".cursor/rules",
@@ -35,93 +19,141 @@ const RULES: [&str; 25] = [
     ".windsurf/rules",
     ".windsurfrules",
 ];
-/// The same in a tool's folder for the user.
-const USER_RULES: [&str; 10] = [
-    "CLAUDE.md",
-    "AGENTS.md",
-    "AGENTS.override.md",
-    "GEMINI.md",
-    "system.md",
-    "rules",
-    "skills",
-    "commands",
-    "agents",
-    "prompts",
+/// Standing instructions in the user's home folder that are in no [`Tool::user_folder`].
+const OTHER_USER_RULES: &[&str] = &[
+    ".agents/skills",
+    ".copilot/copilot-instructions.md",
+    ".copilot/instructions",
+    ".copilot/agents",
+    ".copilot/skills",
 ];
 
-/// Every file to read, with standing instructions first. A file may be listed more than once.
-pub(super) fn files(
-    project: &Utf8Path,
-    home: &Utf8Path,
-    warnings: &mut Vec<String>,
-) -> Vec<(Source, Utf8PathBuf)> {
-    let mut places = Vec::new();
-    for folder in
-        [Tool::Claude, Tool::Codex, Tool::Gemini].into_iter().filter_map(Tool::user_folder)
-    {
-        places.extend(USER_RULES.map(|name| (Source::UserRules, folder.join(name))));
-        let projects = folder.join("projects").read_dir_utf8().into_iter().flatten().flatten();
-        let memories =
-            projects.map(|project| project.path().join("memory")).chain([folder.join("memories")]);
-        places.extend(memories.map(|folder| (Source::Memory, folder)));
-    }
-    if let Some(user) = user_home() {
-        let names = [
-            ".agents/skills",
-            ".copilot/copilot-instructions.md",
-            ".copilot/instructions",
-            ".copilot/agents",
-            ".copilot/skills",
-        ];
-        places.extend(names.map(|name| (Source::UserRules, user.join(name))));
-    }
-    let in_each = |folder: &Utf8Path| RULES.map(|name| (Source::Rules, folder.join(name)));
-    places.extend(project.ancestors().flat_map(in_each));
+/// Files and folders of standing instructions, in a project or any folder above or below it.
+/// A file that has several of these names, through links, is reported under the first.
+static PROJECT_RULES: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    let mut names = all_names(|tool| tool.project_files);
+    names.push("CONVENTIONS.md");
+    names.extend(all_names(|tool| tool.project_config));
+    names.extend(OTHER_PROJECT_RULES);
+    names
+});
 
+/// One of the lists in [`Instructions`], joined over all tools, with each name once.
+fn all_names(list: fn(&Instructions) -> &'static [&'static str]) -> Vec<&'static str> {
+    let mut names = Vec::new();
+    for &name in profiles().flat_map(|profile| list(&profile.instructions)) {
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    names
+}
+
+/// A file or folder that may hold instructions.
+pub(super) struct Place {
+    pub(super) source: Source,
+    pub(super) path: Utf8PathBuf,
+}
+
+/// Every file to read, with standing instructions first. A file may be listed more than once.
+pub(super) fn files(project: &Utf8Path, home: &Utf8Path, warnings: &mut Vec<String>) -> Vec<Place> {
     // Rules are often links into a shared folder. Other links may lead out to a whole disk.
     let mut files = Vec::new();
-    for (source, place) in places.into_iter().filter(|(_, place)| place.exists()) {
-        files.extend(walk(&place, true, home, warnings).into_iter().map(|file| (source, file)));
+    for place in standing_places(project) {
+        if place.path.exists() {
+            for path in walk(&place.path, Links::Follow, home, warnings) {
+                files.push(Place { source: place.source, path });
+            }
+        }
     }
-    let others = walk(project, false, home, warnings).into_iter();
-    let mut others: Vec<_> = others.map(|file| (source(&file, project), file)).collect();
-    others.sort_by_key(|(source, _)| *source != Source::Rules);
-    files.append(&mut others);
+    let mut project_files = Vec::new();
+    for path in walk(project, Links::Stop, home, warnings) {
+        project_files.push(Place { source: source(&path, project), path });
+    }
+    project_files.sort_by_key(|file| file.source != Source::Rules);
+    files.append(&mut project_files);
     files
 }
 
-/// Hidden and ignored files too, but not version control, dependencies and build output.
+/// Where standing instructions for `project` may be, whether or not anything is there.
+fn standing_places(project: &Utf8Path) -> Vec<Place> {
+    let mut places = Vec::new();
+    let mut add = |source, path| places.push(Place { source, path });
+
+    // Tools read each other's files, so every tool's names are tried in every tool's folder.
+    let mut user_rules = all_names(|tool| tool.user_files);
+    user_rules.extend(all_names(|tool| tool.user_folders));
+    for folder in Tool::ALL.iter().filter_map(|tool| tool.user_folder()) {
+        for name in &user_rules {
+            add(Source::UserRules, folder.join(name));
+        }
+        for profile in profiles() {
+            for memory in (profile.instructions.memory_folders)(&folder) {
+                add(Source::Memory, memory);
+            }
+        }
+    }
+    if let Some(user) = user_home() {
+        for name in OTHER_USER_RULES {
+            add(Source::UserRules, user.join(name));
+        }
+    }
+    for folder in project.ancestors() {
+        for name in PROJECT_RULES.iter() {
+            add(Source::Rules, folder.join(name));
+        }
+    }
+    places
+}
+
+/// What a walk does at a link to a folder.
+#[derive(PartialEq)]
+enum Links {
+    Follow,
+    Stop,
+}
+
+/// The files under `root`, hidden and ignored ones too.
 fn walk(
     root: &Utf8Path,
-    follow: bool,
+    links: Links,
     home: &Utf8Path,
     warnings: &mut Vec<String>,
 ) -> Vec<Utf8PathBuf> {
     let home = home.to_owned();
-    // By components, for the OS's own separators.
-    let mut walk = WalkBuilder::new(root.components().collect::<Utf8PathBuf>());
-    walk.standard_filters(false).follow_links(follow).sort_by_file_name(Ord::cmp).filter_entry(
-        move |entry| {
-            let generated =
-                || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|it| entry.path().join(it).exists());
-            !(entry.file_name() == ".git"
-                || entry.file_name() == "node_modules"
-                || entry.path() == home
-                || (entry.file_type().is_some_and(|it| it.is_dir()) && generated()))
-        },
-    );
-    let paths = walk.build().map(|entry| {
-        Utf8PathBuf::try_from(entry.map_err(|error| error.to_string())?.into_path())
-            .map_err(|error| error.to_string())
-    });
-    let paths = paths
-        .filter_map(|path| path.map_err(|error| warnings.push(format!("not read: {error}"))).ok());
-    paths.filter(|path| path.is_file()).collect()
+    // Rebuilding the path from its components gives it the OS's own separators.
+    let walk = WalkBuilder::new(root.components().collect::<Utf8PathBuf>())
+        .standard_filters(false)
+        .follow_links(links == Links::Follow)
+        .sort_by_file_name(Ord::cmp)
+        .filter_entry(move |entry| entry.path() != home && !is_generated(entry))
+        .build();
+    let mut files = Vec::new();
+    for entry in walk {
+        match entry.map(|entry| Utf8PathBuf::try_from(entry.into_path())) {
+            Ok(Ok(path)) if path.is_file() => files.push(path),
+            Ok(Ok(_)) => {}
+            Ok(Err(not_utf8)) => warnings.push(format!("not read: {not_utf8}")),
+            Err(error) => warnings.push(format!("not read: {error}")),
+        }
+    }
+    files
 }
 
+/// Whether `entry` is version control, dependencies or build output.
+fn is_generated(entry: &ignore::DirEntry) -> bool {
+    if entry.file_name() == ".git" || entry.file_name() == "node_modules" {
+        return true;
+    }
+    let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+    is_folder
+        && ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|marker| entry.path().join(marker).exists())
+}
+
+/// The kind of a file in the project, by its name.
 fn source(file: &Utf8Path, project: &Utf8Path) -> Source {
     let file = file.strip_prefix(project).unwrap_or(file);
-    if file.ancestors().any(|path| RULES.iter().any(|name| path.ends_with(name))) {
+    if file.ancestors().any(|path| PROJECT_RULES.iter().any(|name| path.ends_with(name))) {
         Source::Rules
     } else if matches!(
         file.extension(),

@@ -100,17 +100,13 @@ fn is_in_place(word: &str) -> bool {
 /// The name at the end of `path`, or those that it matches if it is a glob.
 fn file_names(path: &Utf8Path) -> Vec<String> {
     let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return Vec::new() };
-    match globset::Glob::new(name).ok().filter(|_| name.contains(['*', '?', '['])) {
-        Some(glob) => {
-            let (glob, entries) =
-                (glob.compile_matcher(), folder.read_dir_utf8().into_iter().flatten().flatten());
-            entries
-                .map(|entry| entry.file_name().to_owned())
-                .filter(|it| glob.is_match(it))
-                .collect()
-        }
-        None => vec![name.to_owned()],
-    }
+    let glob = match globset::Glob::new(name) {
+        Ok(glob) if name.contains(['*', '?', '[']) => glob.compile_matcher(),
+        _ => return vec![name.to_owned()],
+    };
+    let Ok(entries) = folder.read_dir_utf8() else { return Vec::new() };
+    let names = entries.flatten().map(|entry| entry.file_name().to_owned());
+    names.filter(|name| glob.is_match(name)).collect()
 }
 
 /// PowerShell takes `\` for a separator everywhere, and Git Bash spells `C:\` as `/c/`.
@@ -135,18 +131,25 @@ struct Arguments<'a> {
 
 impl<'a> Arguments<'a> {
     fn new(name: &str, words: &'a [String]) -> Self {
-        let (mut args, mut words) = (Self::default(), words.iter().map(String::as_str));
+        let mut args = Self::default();
+        let mut words = words.iter().map(String::as_str);
         while let Some(word) = words.next() {
             if !word.starts_with('-') {
-                args.operands.extend(Some(word).filter(|word| !word.is_empty()));
+                if !word.is_empty() {
+                    args.operands.push(word);
+                }
                 continue;
             }
-            let (option, joined) =
-                word.split_once(['=', ':']).map_or((word, None), |(a, b)| (a, Some(b)));
+            let (option, joined) = match word.split_once(['=', ':']) {
+                Some((option, value)) => (option, Some(value)),
+                None => (word, None),
+            };
             let mut value = || joined.or_else(|| words.next());
             match (name, option.to_lowercase().as_str()) {
                 (_, "-path" | "-literalpath" | "-filepath") => {
-                    drop(args.operands.splice(..0, value()))
+                    if let Some(path) = value() {
+                        args.operands.insert(0, path);
+                    }
                 }
                 (
                     _,
@@ -175,11 +178,10 @@ impl<'a> Arguments<'a> {
     fn destination(&self) -> Option<(&'a str, &[&'a str])> {
         match self.output {
             Some(to) => Some((to, &self.operands)),
-            None => self
-                .operands
-                .split_last()
-                .filter(|(_, from)| !from.is_empty())
-                .map(|(to, from)| (*to, from)),
+            None => match self.operands.as_slice() {
+                [from @ .., to] if !from.is_empty() => Some((to, from)),
+                _ => None,
+            },
         }
     }
 }

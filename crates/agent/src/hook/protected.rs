@@ -18,20 +18,24 @@ impl<'a> Protected<'a> {
 
     /// A sentence on why `effect` must not happen.
     pub(super) fn objection(&self, effect: &Effect) -> Option<String> {
-        let (path, with_content) = match effect {
-            Effect::Write(path) => (path, false),
-            Effect::Remove(path) => (path, true),
+        let path = match effect {
+            Effect::Write(path) | Effect::Remove(path) => path,
             Effect::Operate(command) => {
                 return Some(format!("`tsuiki {command}` is for the operator."));
             }
         };
         let path = comparable(&resolve(path)?);
         let glob = as_glob(path.as_str());
+        let names = |other: &Utf8Path| {
+            other == path || glob.as_ref().is_some_and(|glob| glob.is_match(other))
+        };
         let reaches = |protected: &Utf8Path| {
-            let reach = if with_content { usize::MAX } else { 1 };
-            let named =
-                |it: &Utf8Path| it == path || glob.as_ref().is_some_and(|glob| glob.is_match(it));
-            comparable(protected).ancestors().take(reach).any(named)
+            let protected = comparable(protected);
+            match effect {
+                // Removing a folder removes all that is in it.
+                Effect::Remove(_) => protected.ancestors().any(names),
+                _ => names(&protected),
+            }
         };
         if let Some(target) = self.targets.iter().find(|target| reaches(&target.path)) {
             Some(format!(
@@ -62,13 +66,16 @@ fn resolve(path: &Utf8Path) -> Option<Utf8PathBuf> {
     let mut plain = Utf8PathBuf::new();
     for part in real_path(path).ok()?.components() {
         match part {
-            Utf8Component::ParentDir => drop(plain.pop()),
+            Utf8Component::ParentDir => {
+                plain.pop();
+            }
             part => plain.push(part),
         }
     }
     real_path(&plain).ok()
 }
 
+/// `path` in one spelling, where the file system takes several for the same file.
 fn comparable(path: &Utf8Path) -> Utf8PathBuf {
     if cfg!(any(windows, target_os = "macos")) {
         path.as_str().to_lowercase().replace('\\', "/").into()

@@ -13,6 +13,7 @@ use crate::tool::user_home;
 
 /// No longer value is kept, or `A=$A$A` would double it at each repeat.
 pub(super) const LONGEST_PATH: usize = 4096;
+/// How deeply nested shells are followed.
 const DEEPEST: u32 = 16;
 /// Words that stand before a command and leave it a command.
 const PREFIXES: &[&str] = &[
@@ -45,6 +46,28 @@ fn expand_braces(word: String) -> Vec<String> {
     }
 }
 
+/// Whether `word` is a method like `[IO.File]::WriteAllText`, whose first argument is a path.
+fn is_dotnet_file_change(word: &str) -> bool {
+    let word = word.to_lowercase();
+    ["file]::write", "file]::append", "file]::delete"].iter().any(|method| word.contains(method))
+}
+
+/// The value of PowerShell's `$name = WORDS`, or `$` if it is unknown.
+fn assigned_value(words: &[String]) -> String {
+    match words {
+        [value] => value.clone(),
+        [join, parts @ ..] if join.eq_ignore_ascii_case("join-path") => parts.join("/"),
+        _ => "$".into(),
+    }
+}
+
+/// Whether `arg` tells a shell to run the words after it, as `-c`, `-lc`, `/c` and `-Command` do.
+fn is_command_flag(arg: &str) -> bool {
+    let arg = arg.to_lowercase();
+    let is_short_flags = arg.starts_with(['-', '/']) && !arg.starts_with("--") && arg.len() <= 6;
+    arg == "-command" || (is_short_flags && arg.ends_with('c'))
+}
+
 #[derive(Default)]
 struct Shell {
     cwd: Utf8PathBuf,
@@ -62,12 +85,15 @@ impl Shell {
         if self.depth == DEEPEST {
             return;
         }
-        let (cwd, mut words, mut stdin) = (self.cwd.clone(), Vec::new(), "");
+        let outer_cwd = self.cwd.clone();
+        let mut words: Vec<String> = Vec::new();
+        let mut stdin = "";
         let mut assigned = None;
         self.depth += 1;
         loop {
             text.take_while(|c| c != '\n' && c.is_whitespace());
             if text.eat("\\\n") || text.eat("`\n") || text.eat("`\r\n") {
+                // The command goes on in the next line.
             } else if text.eat("#") {
                 text.take_while(|c| c != '\n');
             } else if text.eat("<<<") || (!text.rest.starts_with("<<") && text.eat("<")) {
@@ -78,31 +104,18 @@ impl Shell {
                 stdin = text.here_document(&delimiter);
             } else if text.eat_redirection() {
                 let path = self.word(text, end);
-                self.effects
-                    .extend((!path.is_empty()).then(|| Effect::Write(locate(&self.cwd, &path))));
+                if !path.is_empty() {
+                    self.effects.push(Effect::Write(locate(&self.cwd, &path)));
+                }
             } else if text.eat("(") {
-                let method =
-                    words.last().map(|word: &String| word.to_lowercase()).unwrap_or_default();
-                if ["file]::write", "file]::append", "file]::delete"]
-                    .iter()
-                    .any(|it| method.contains(it))
-                {
-                    let arguments = self.word(text, Some(','));
-                    self.effects.push(Effect::Write(locate(&self.cwd, &arguments)));
+                if words.last().is_some_and(|word| is_dotnet_file_change(word)) {
+                    let path = self.word(text, Some(','));
+                    self.effects.push(Effect::Write(locate(&self.cwd, &path)));
                 }
                 self.script(text, Some(')'));
             } else if text.at_separator(end) {
                 if let Some(name) = assigned.take() {
-                    self.assign(
-                        name,
-                        match &words[..] {
-                            [value] => value.clone(),
-                            [join, parts @ ..] if join.eq_ignore_ascii_case("join-path") => {
-                                parts.join("/")
-                            }
-                            _ => "$".into(),
-                        },
-                    );
+                    self.assign(name, assigned_value(&words));
                 }
                 self.command(&std::mem::take(&mut words), std::mem::take(&mut stdin));
                 match text.next() {
@@ -116,7 +129,8 @@ impl Shell {
                 words.extend(expand_braces(self.word(text, end)));
             }
         }
-        (self.cwd, self.depth) = (cwd, self.depth - 1);
+        self.cwd = outer_cwd;
+        self.depth -= 1;
     }
 
     fn word(&mut self, text: &mut Text<'_>, end: Option<char>) -> String {
@@ -128,8 +142,11 @@ impl Shell {
                 return text.take_through(close).to_owned();
             }
         }
-        let (mut word, mut quoted, tilde) = (String::new(), false, text.rest.starts_with('~'));
-        let (mut braced, mut ticked) = (false, false);
+        let starts_with_tilde = text.rest.starts_with('~');
+        let mut word = String::new();
+        let mut quoted = false;
+        let mut braced = false;
+        let mut ticked = false;
         while let Some(c) = text.rest.chars().next() {
             let ends = c.is_whitespace()
                 || ";&|<>()".contains(c)
@@ -164,7 +181,7 @@ impl Shell {
                 c => word.push(c),
             }
         }
-        if tilde { expand_tilde(&word) } else { word }
+        if starts_with_tilde { expand_tilde(&word) } else { word }
     }
 
     /// An unknown value stays `$`, which keeps `rm -r $DIR/` from reading as `rm -r /`.
@@ -217,15 +234,10 @@ impl Shell {
                 self.script(&mut Text::new(&args.join(" ")), None)
             }
             "sh" | "bash" | "zsh" | "dash" | "pwsh" | "powershell" | "cmd" => {
-                let runs = |arg: &String| {
-                    let arg = arg.to_lowercase();
-                    arg == "-command"
-                        || (arg.starts_with(['-', '/'])
-                            && arg.len() <= 6
-                            && !arg.starts_with("--")
-                            && arg.ends_with('c'))
-                };
-                let script = args.iter().position(runs).map(|at| args[at + 1..].join(" "));
+                let script = args
+                    .iter()
+                    .position(|arg| is_command_flag(arg))
+                    .map(|at| args[at + 1..].join(" "));
                 self.script(&mut Text::new(script.as_deref().unwrap_or(stdin)), None);
             }
             "apply_patch" | "applypatch" => {

@@ -16,21 +16,24 @@ impl<'a> Text<'a> {
         Some(c)
     }
 
+    /// Skips `prefix` if the text starts with it, and says whether it did.
     pub(super) fn eat(&mut self, prefix: &str) -> bool {
-        self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
+        let Some(rest) = self.rest.strip_prefix(prefix) else { return false };
+        self.rest = rest;
+        true
     }
 
     pub(super) fn take_while(&mut self, wanted: impl Fn(char) -> bool) -> &'a str {
-        let taken;
-        (taken, self.rest) =
-            self.rest.split_at(self.rest.find(|c| !wanted(c)).unwrap_or(self.rest.len()));
+        let len = self.rest.find(|c| !wanted(c)).unwrap_or(self.rest.len());
+        let (taken, rest) = self.rest.split_at(len);
+        self.rest = rest;
         taken
     }
 
     /// The text before `end`, which is skipped.
     pub(super) fn take_through(&mut self, end: &str) -> &'a str {
-        let taken;
-        (taken, self.rest) = self.rest.split_once(end).unwrap_or((self.rest, ""));
+        let (taken, rest) = self.rest.split_once(end).unwrap_or((self.rest, ""));
+        self.rest = rest;
         taken
     }
 
@@ -43,7 +46,7 @@ impl<'a> Text<'a> {
         }
     }
 
-    /// `>`, `2>>`, `&>`, `*>`, `>|` and the like. Of `>&2`, no word is left.
+    /// `>`, `2>>`, `&>`, `*>`, `>|` and the like. Of `>&2` it skips the `2` too, which is no file.
     pub(super) fn eat_redirection(&mut self) -> bool {
         let rest = self
             .rest

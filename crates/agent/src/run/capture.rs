@@ -7,10 +7,13 @@ use std::time::{Duration, Instant};
 
 use tsuiki_core::{Body, Encoding, Reason};
 
+/// How many bytes are kept of the start, and how many of the end.
 const HALF: usize = Body::MAX_LEN / 2;
 /// A process that the command left behind may keep the pipe open for ever. So after the command
-/// has ended, output is awaited only this long, and only so much of it.
-const LINGER: (Duration, usize) = (Duration::from_millis(500), 4 << 20);
+/// has ended, more output is awaited only this long.
+const LINGER_TIME: Duration = Duration::from_millis(500);
+/// The most output that is taken after the command has ended.
+const LINGER_BYTES: usize = 4 << 20;
 
 /// The start and the end of some output. Conclusions tend to stand last.
 #[derive(Default)]
@@ -26,53 +29,52 @@ enum Event {
 }
 
 impl Capture {
-    /// Copies `source` to `output` while `wait` waits for its writer.
+    /// Captures `source` and copies it to `output`, while `wait` waits for the process that writes
+    /// it. Returns what `wait` does.
     pub(super) fn relay<T: Send>(
-        mut source: impl Read + Send + 'static,
+        &mut self,
+        source: impl Read + Send + 'static,
         output: &mut dyn Write,
         wait: impl FnOnce() -> T + Send,
-    ) -> (T, Self) {
-        let (send, events) = mpsc::sync_channel(8);
-        let exited = send.clone();
+    ) -> T {
+        let (sender, events) = mpsc::sync_channel(8);
+        let exit_sender = sender.clone();
         // Not scoped, since nothing can interrupt its read.
-        std::thread::spawn(move || {
-            let mut buffer = vec![0; 64 << 10];
-            loop {
-                match source.read(&mut buffer) {
-                    Ok(len @ 1..) if send.send(Event::Output(buffer[..len].to_vec())).is_ok() => {}
-                    Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                    _ => break,
-                }
-            }
-        });
-        let mut capture = Self::default();
+        std::thread::spawn(move || send_output(source, &sender));
         let mut take = |bytes: &[u8]| {
-            capture.push(bytes);
+            self.push(bytes);
             // A reader that went away is no reason to lose the report.
             let _ = output.write_all(bytes).and_then(|()| output.flush());
         };
         let waited = std::thread::scope(|scope| {
-            let waiter = scope.spawn(move || (wait(), exited.send(Event::Exit)).0);
+            let waiter = scope.spawn(move || {
+                let waited = wait();
+                // The receiver outlives this thread, so the send cannot fail.
+                let _ = exit_sender.send(Event::Exit);
+                waited
+            });
             while let Ok(Event::Output(bytes)) = events.recv() {
                 take(&bytes);
             }
             waiter.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         });
-        // Time spent on a slow `output` does not count: the rest may be the command's own.
-        let (mut time, mut room) = LINGER;
-        while room > 0 && !time.is_zero() {
+        // Only waiting counts against the time, so a slow `output` cannot cut the report short.
+        let mut time_left = LINGER_TIME;
+        let mut bytes_left = LINGER_BYTES;
+        while bytes_left > 0 && !time_left.is_zero() {
             let start = Instant::now();
-            let Ok(Event::Output(bytes)) = events.recv_timeout(time) else { break };
-            (time, room) = (time.saturating_sub(start.elapsed()), room.saturating_sub(bytes.len()));
+            let Ok(Event::Output(bytes)) = events.recv_timeout(time_left) else { break };
+            time_left = time_left.saturating_sub(start.elapsed());
+            bytes_left = bytes_left.saturating_sub(bytes.len());
             take(&bytes);
         }
-        (waited, capture)
+        waited
     }
 
     fn push(&mut self, bytes: &[u8]) {
         let (head, tail) = bytes.split_at(bytes.len().min(HALF - self.head.len()));
         self.head.extend_from_slice(head);
-        // An even count keeps UTF-16 in step.
+        // Dropping an odd number of bytes would split a UTF-16 code unit.
         let excess = (self.tail.len() + tail.len()).saturating_sub(HALF).next_multiple_of(2);
         self.tail.drain(..excess);
         self.tail.extend(tail);
@@ -81,9 +83,9 @@ impl Capture {
 
     pub(super) fn text(mut self, encoding: Encoding, warnings: &mut Vec<String>) -> String {
         if self.dropped > 0 {
-            const ROOM: usize = 128;
-            self.head.truncate(HALF - ROOM);
-            let note = format!("\n[tsuiki: {} bytes left out]\n", self.dropped + ROOM as u64);
+            const NOTE_ROOM: usize = 128;
+            self.head.truncate(HALF - NOTE_ROOM);
+            let note = format!("\n[tsuiki: {} bytes left out]\n", self.dropped + NOTE_ROOM as u64);
             self.head.extend_from_slice(&encoding.encode(&note));
             warnings
                 .push(format!("{}: the middle of the output was left out", Reason::BodyTooLarge));
@@ -97,5 +99,20 @@ impl Capture {
             lossy
         });
         text.into_owned()
+    }
+}
+
+/// Sends all that `source` gives, until it ends or nobody listens.
+fn send_output(mut source: impl Read, sender: &mpsc::SyncSender<Event>) {
+    let mut buffer = vec![0; 64 << 10];
+    loop {
+        let len = match source.read(&mut buffer) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+            Ok(0) | Err(_) => return,
+            Ok(len) => len,
+        };
+        if sender.send(Event::Output(buffer[..len].to_vec())).is_err() {
+            return;
+        }
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
+use camino::Utf8Path;
 use tsuiki_host::{Code, Error, Host, Result};
 
 tsuiki_core::named_enum! {
@@ -11,12 +12,12 @@ tsuiki_core::named_enum! {
     /// bubblewrap.
     #[derive(Default)]
     pub enum Guard {
-        /// Where that can be done.
+        /// Guard the command where that can be done.
         #[default]
         Auto = "auto",
-        /// Or the command is not run.
+        /// Guard the command, or do not run it.
         On = "on",
-        /// No.
+        /// Do not guard the command.
         Off = "off",
     }
 }
@@ -41,7 +42,8 @@ impl Guard {
                 notice(&error.message);
                 Ok(None)
             }
-            mounts => mounts.map(Some),
+            Err(error) => Err(error),
+            Ok(mounts) => Ok(Some(mounts)),
         }
     }
 }
@@ -62,20 +64,8 @@ impl Mounts {
         let bwrap = which::which("bwrap")
             .map_err(|_| unavailable("bubblewrap (bwrap) is not installed", "install it"))?;
 
-        let (home, targets) = (host.home().path(), host.prepare_targets()?);
-        let files = targets.iter().map(|target| &*target.path).filter(|it| !it.starts_with(home));
-        let mut options = Vec::new();
-        let mut mount =
-            |how: &str, path: &str| options.extend([how, path, path].map(str::to_owned));
-        // A mount point cannot be moved. Each mount hides earlier ones below it, hence the order.
-        let folders = files.clone().filter_map(|file| file.parent()).chain(["/".as_ref()]);
-        BTreeSet::from_iter(folders).iter().for_each(|it| mount("--dev-bind-try", it.as_str()));
-        mount("--ro-bind", home.as_str());
-        let plain = files.filter(|file| file.symlink_metadata().is_ok_and(|it| it.is_file()));
-        plain.for_each(|file| mount("--ro-bind-try", file.as_str()));
-
-        // Afterwards, a failure of bubblewrap could not be told from one of the command.
-        let mounts = Self { bwrap, options };
+        let mounts = Self { bwrap, options: mount_options(host)? };
+        // Try the mounts now. Later, a failure of bubblewrap would look like one of the command.
         let trial =
             mounts.command().arg(&mounts.bwrap).arg("--version").stdin(Stdio::null()).output();
         let why = match trial {
@@ -92,4 +82,31 @@ impl Mounts {
         command.args(&self.options);
         command
     }
+}
+
+/// The options that make the home and the destinations read-only, and leave all else as it is.
+/// Each mount hides earlier ones below it, so folders come before what they hold.
+fn mount_options(host: &Host) -> Result<Vec<String>> {
+    let home = host.home().path();
+    let targets = host.prepare_targets()?;
+    let mut files: Vec<&Utf8Path> = targets.iter().map(|target| &*target.path).collect();
+    files.retain(|file| !file.starts_with(home));
+
+    let mut options = Vec::new();
+    let mut mount = |how: &str, path: &Utf8Path| {
+        options.extend([how.to_owned(), path.to_string(), path.to_string()]);
+    };
+    // Each destination's folder becomes a mount point, which the command cannot move away.
+    let mut folders = BTreeSet::from([Utf8Path::new("/")]);
+    folders.extend(files.iter().filter_map(|file| file.parent()));
+    for folder in folders {
+        mount("--dev-bind-try", folder);
+    }
+    mount("--ro-bind", home);
+    for file in files {
+        if file.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
+            mount("--ro-bind-try", file);
+        }
+    }
+    Ok(options)
 }

@@ -14,22 +14,35 @@ use signal_hook::low_level::siginfo::Cause;
 
 use super::Mounts;
 
-/// The command itself. Under the guard it is a grandchild, and bubblewrap passes no signals on.
-pub(super) type Process = Pid;
+/// A running command.
+pub(super) struct Process {
+    /// The command, or under the guard bubblewrap.
+    pub(super) child: Child,
+    /// The command itself. Signals go straight to it, since bubblewrap passes none on.
+    pid: Pid,
+}
+
+impl Process {
+    /// Whether a guarded command is still at work. A zombie has no `exe`.
+    fn is_running_under_guard(&self) -> bool {
+        self.pid != Pid::from_child(&self.child)
+            && std::fs::read_link(format!("/proc/{}/exe", self.pid.as_raw_nonzero())).is_ok()
+    }
+}
 
 pub(super) fn spawn(
     words: &[OsString],
     mounts: Option<&Mounts>,
     prepare: impl FnOnce(&mut Command),
-) -> io::Result<(Child, Process)> {
+) -> io::Result<Process> {
     let Some(mounts) = mounts else {
         let mut command = Command::new(&words[0]);
         prepare(command.args(&words[1..]));
         let child = command.spawn()?;
         let pid = Pid::from_child(&child);
-        return Ok((child, pid));
+        return Ok(Process { child, pid });
     };
-    // bubblewrap would exit with 1, as if the command had run.
+    // For a command that cannot start, bubblewrap would exit with 1, as if it had run.
     if which::which(&words[0]).is_err() {
         let exists = std::path::Path::new(&words[0]).exists();
         return Err(io::Error::from_raw_os_error(if exists { libc::EACCES } else { libc::ENOENT }));
@@ -40,50 +53,55 @@ pub(super) fn spawn(
     prepare(command.args(["--info-fd", &inherited.as_raw_fd().to_string(), "--"]).args(words));
     let child = command.spawn()?;
     drop(inherited);
-    let info = serde_json::from_reader::<_, serde_json::Value>(io::BufReader::new(info));
-    let pid = info.ok().and_then(|info| Pid::from_raw(info["child-pid"].as_i64()? as i32));
-    let pid = pid.unwrap_or_else(|| Pid::from_child(&child));
-    Ok((child, pid))
+    let pid = read_command_pid(info).unwrap_or_else(|| Pid::from_child(&child));
+    Ok(Process { child, pid })
+}
+
+/// Reads the JSON that bubblewrap writes to its `--info-fd`.
+fn read_command_pid(pipe: io::PipeReader) -> Option<Pid> {
+    let info: serde_json::Value = serde_json::from_reader(io::BufReader::new(pipe)).ok()?;
+    Pid::from_raw(info["child-pid"].as_i64()? as i32)
 }
 
 pub(super) struct Signals {
     incoming: SignalsInfo<WithOrigin>,
-    came: bool,
+    interrupted: bool,
 }
 
 impl Signals {
-    pub(super) fn take() -> io::Result<Self> {
-        // Under `nohup` the command must inherit the ignoring, which a handler would end.
-        let hangup = (!is_ignored(SIGHUP)).then_some(SIGHUP);
-        let signals = [SIGINT, SIGTERM, SIGQUIT, SIGCHLD].into_iter().chain(hangup);
-        Ok(Self { incoming: SignalsInfo::new(signals)?, came: false })
+    pub(super) fn install() -> io::Result<Self> {
+        let mut signals = vec![SIGINT, SIGTERM, SIGQUIT, SIGCHLD];
+        // Under `nohup` SIGHUP is ignored, and the command inherits that only if it has no handler.
+        if !is_ignored(SIGHUP) {
+            signals.push(SIGHUP);
+        }
+        Ok(Self { incoming: SignalsInfo::new(signals)?, interrupted: false })
     }
 
     /// Whether the run was interrupted.
-    pub(super) fn came(&self) -> bool {
-        self.came
+    pub(super) fn interrupted(&self) -> bool {
+        self.interrupted
     }
 
-    pub(super) fn forward_until_exit(
-        &mut self,
-        child: &mut Child,
-        pid: Process,
-    ) -> io::Result<i32> {
+    pub(super) fn forward_until_exit(&mut self, process: &mut Process) -> io::Result<i32> {
         let status = loop {
-            let status = child.try_wait()?;
-            // A signal to the whole group ends bubblewrap at once, while the command may take its time.
-            let outlived = status.is_some_and(|it| it.signal().is_some()) && is_running(pid, child);
+            let status = process.child.try_wait()?;
+            // A signal to the whole group ends bubblewrap at once, but the command may take longer.
+            let outlived =
+                status.is_some_and(|it| it.signal().is_some()) && process.is_running_under_guard();
             let signals =
                 if status.is_some() { self.incoming.pending() } else { self.incoming.wait() };
             for origin in signals.filter(|origin| origin.signal != SIGCHLD) {
-                self.came = true;
+                self.interrupted = true;
                 // What the terminal sends has reached the whole group, and many tools take a
                 // second Ctrl-C as the order to stop without a word.
-                if (status.is_none() || outlived)
-                    && (origin.cause != Cause::Kernel || origin.signal == SIGHUP)
+                let from_terminal = origin.cause == Cause::Kernel && origin.signal != SIGHUP;
+                let is_alive = status.is_none() || outlived;
+                if is_alive
+                    && !from_terminal
                     && let Some(signal) = Signal::from_named_raw(origin.signal)
                 {
-                    let _ = rustix::process::kill_process(pid, signal);
+                    let _ = rustix::process::kill_process(process.pid, signal);
                 }
             }
             match status {
@@ -94,12 +112,6 @@ impl Signals {
         };
         Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()))
     }
-}
-
-/// Whether the guarded command is still at work. A zombie has no `exe`.
-fn is_running(pid: Pid, child: &Child) -> bool {
-    pid != Pid::from_child(child)
-        && std::fs::read_link(format!("/proc/{}/exe", pid.as_raw_nonzero())).is_ok()
 }
 
 #[allow(unsafe_code)]

@@ -10,37 +10,42 @@ use signal_hook::consts::{SIGBREAK, SIGINT};
 
 use super::Mounts;
 
-pub(super) struct Process;
+/// A running command.
+pub(super) struct Process {
+    pub(super) child: Child,
+}
 
 pub(super) fn spawn(
     words: &[OsString],
     _: Option<&Mounts>,
     prepare: impl FnOnce(&mut Command),
-) -> io::Result<(Child, Process)> {
+) -> io::Result<Process> {
     // `Command` alone tries only `.exe`, and npm installs its launchers as `.cmd`.
     let mut command =
         Command::new(which::which(&words[0]).map_or_else(|_| words[0].clone(), Into::into));
     prepare(command.args(&words[1..]));
-    Ok((command.spawn()?, Process))
+    Ok(Process { child: command.spawn()? })
 }
 
-pub(super) struct Signals(Arc<AtomicBool>);
+pub(super) struct Signals {
+    interrupted: Arc<AtomicBool>,
+}
 
 impl Signals {
-    pub(super) fn take() -> io::Result<Self> {
-        let came = Arc::default();
+    pub(super) fn install() -> io::Result<Self> {
+        let interrupted = Arc::default();
         for signal in [SIGINT, SIGBREAK] {
-            signal_hook::flag::register(signal, Arc::clone(&came))?;
+            signal_hook::flag::register(signal, Arc::clone(&interrupted))?;
         }
-        Ok(Self(came))
+        Ok(Self { interrupted })
     }
 
     /// Whether the run was interrupted.
-    pub(super) fn came(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
+    pub(super) fn interrupted(&self) -> bool {
+        self.interrupted.load(Ordering::Relaxed)
     }
 
-    pub(super) fn forward_until_exit(&mut self, child: &mut Child, _: Process) -> io::Result<i32> {
-        Ok(child.wait()?.code().unwrap_or(1))
+    pub(super) fn forward_until_exit(&mut self, process: &mut Process) -> io::Result<i32> {
+        Ok(process.child.wait()?.code().unwrap_or(1))
     }
 }

@@ -1,0 +1,81 @@
+//! Claude Code.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::Deserialize;
+use serde_json::Value;
+use tsuiki_host::{Result, input};
+
+use super::{Answer, Call, CallKind, Hooks, Instructions, JsonValues, Profile, TurnEnd};
+use crate::variable;
+
+pub(super) const PROFILE: Profile = Profile {
+    title: "Claude Code",
+    folder: ".claude",
+    moved_user_folder: || variable("CLAUDE_CONFIG_DIR").map(Utf8PathBuf::from),
+    hooks: Hooks {
+        settings_file: "settings.json",
+        activation_hint: "restart Claude Code; `--bare` skips all hooks",
+        uses_powershell: false,
+        before_call_event: "PreToolUse",
+        turn_end_events: &["Stop", "SubagentStop"],
+        calls: &[
+            Call { name: "Write", kind: CallKind::Write },
+            Call { name: "Edit", kind: CallKind::Write },
+            Call { name: "MultiEdit", kind: CallKind::Write },
+            Call { name: "NotebookEdit", kind: CallKind::Write },
+            Call { name: "Bash", kind: CallKind::Shell },
+            Call { name: "PowerShell", kind: CallKind::Shell },
+        ],
+        path_fields: &["file_path", "notebook_path"],
+        folder_fields: &[],
+        empty_message: None,
+        read_turn_end,
+    },
+    instructions: Instructions {
+        project_files: &["CLAUDE.md", "CLAUDE.local.md"],
+        project_config: &[
+            ".claude/CLAUDE.md",
+            ".claude/rules",
+            ".claude/skills",
+            ".claude/commands",
+            ".claude/agents",
+        ],
+        user_files: &["CLAUDE.md"],
+        user_folders: &["rules", "skills", "commands", "agents"],
+        memory_folders,
+    },
+    final_answer,
+};
+
+#[derive(Deserialize)]
+struct Payload {
+    prompt_id: Option<String>,
+}
+
+fn read_turn_end(json: &[u8]) -> Result<TurnEnd> {
+    let payload: Payload = input::parse(json)?;
+    // The other tools copied this one's payloads, so any that they do not recognize is its own.
+    Ok(TurnEnd { recognized: true, id: payload.prompt_id, ..TurnEnd::default() })
+}
+
+/// Each project has one.
+fn memory_folders(user_folder: &Utf8Path) -> Vec<Utf8PathBuf> {
+    match user_folder.join("projects").read_dir_utf8() {
+        Ok(projects) => projects.flatten().map(|project| project.path().join("memory")).collect(),
+        Err(_) => Vec::new(),
+    }
+}
+
+/// The last value of type `result` has the message, or what went wrong.
+fn final_answer(values: JsonValues<'_>) -> Option<Answer> {
+    let result = values.filter(|value| value["type"] == "result").last()?;
+    let error_kind = result["subtype"].as_str().filter(|kind| kind.starts_with("error"));
+
+    let mut lines = Vec::new();
+    lines.extend(result["result"].as_str());
+    lines.extend(error_kind);
+    if let Some(errors) = result["errors"].as_array() {
+        lines.extend(errors.iter().filter_map(Value::as_str));
+    }
+    Some(Answer { text: lines.join("\n"), ok: error_kind.is_none() && result["is_error"] != true })
+}
