@@ -1,195 +1,106 @@
-//! From each command to its call.
+//! The list of commands. Each topic's file has its arguments, its calls and its plain output.
+//!
+//! To add a command, write it in its topic's file, and give it a variant and a match arm here.
+//! Doc comments on commands and arguments are the help text.
 
-use std::fs::File;
-use std::io::{self, Read, Write};
-use std::sync::atomic::AtomicBool;
+mod agents;
+mod completions;
+mod recovery;
+mod reports;
+mod run;
+mod setup;
+mod status;
+mod targets;
+mod tasks;
 
-use camino::{Utf8Path, Utf8PathBuf};
-use tsuiki_agent::Hooked;
-use tsuiki_host::reply::{Completed, State};
-use tsuiki_host::{Error, Home, Host, input, request};
+use camino::Utf8PathBuf;
+use clap::{Parser, Subcommand};
 
-use crate::args::{self, Cli, Command};
-use crate::exit::{Exit, Failure};
-use crate::output::{Output, note, with_progress_bar};
-use crate::plain::Plain;
+use crate::context::Context;
+use crate::exit::Result;
 
-type Result<T = Exit> = std::result::Result<T, Failure>;
+/// Appends AI agents' reports to their files, verified and exactly once
+#[derive(Parser)]
+#[command(name = "tsuiki", bin_name = "tsuiki", version)]
+pub(crate) struct Cli {
+    /// The folder with the config and the store [default: TSUIKI_HOME, else in the user's data folder]
+    #[arg(long, global = true, value_name = "DIR", help_heading = "Global options")]
+    pub(crate) home: Option<Utf8PathBuf>,
+    /// Print JSON, errors too
+    #[arg(long, global = true, help_heading = "Global options")]
+    pub(crate) json: bool,
+    /// Trace to stderr, with no report text
+    #[arg(long, short, global = true, help_heading = "Global options")]
+    pub(crate) verbose: bool,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
 
-pub(crate) fn run(cli: Cli, output: &Output) -> Result {
-    let home = cli.home.as_deref();
-    let host = || Host::open(home).map(with_progress_bar);
-    match cli.command {
-        Command::Run(args) => return run_command(&host()?, args, output),
-        Command::Target(args::Target::List) => {
-            Home::locate(home)?.targets()?.iter().try_for_each(|target| output.item(target))?;
-        }
-        Command::Target(args::Target::Add {
-            path,
-            sessions,
-            default,
-            encoding,
-            newline,
-            on_change,
-        }) => {
-            let mut add = request::AddTarget::new(path);
-            (add.sessions, add.default, add.encoding) = (sessions, default, encoding);
-            (add.newline, add.on_change) = (newline, on_change);
-            output.reply(&host()?.add_target(&add)?);
-        }
-        Command::Target(args::Target::Remove { path }) => {
-            output.reply(&host()?.remove_target(&path)?)
-        }
-        Command::Task(command) => task(&host()?, command, output)?,
-        Command::Complete(args) => {
-            let request = completion(args)?;
-            let done = host()?.complete(&request)?;
-            output.reply(&done);
-            return Ok(Exit::attention_if(is_refused(&done)));
-        }
-        Command::Flush => return found(output, &host()?.flush()?, |it| !it.held.is_empty()),
-        Command::Status => return found(output, &host()?.status()?, |it| !it.ok),
-        Command::Log { session, task, grep, n } => {
-            let mut log = request::Log::default();
-            (log.session, log.task, log.grep, log.n) = (session, task, grep, n);
-            host()?.log(&log, |record| output.item(&record))?;
-        }
-        Command::Events { task } => host()?.events(task.as_deref(), |event| output.item(&event))?,
-        Command::Verify { path, diff } => {
-            let mut verify = request::Verify::default();
-            (verify.target, verify.diff) = (path, diff);
-            return found(output, &host()?.verify(&verify)?, |it| {
-                it.targets.iter().any(|it| !it.ok)
-            });
-        }
-        Command::Restore { path, previous } => {
-            let mut restore = request::Restore::new(path);
-            restore.previous = previous;
-            output.reply(&host()?.restore(&restore)?);
-        }
-        Command::Accept { path } => output.reply(&host()?.accept(&path)?),
-        // Being killed is a safe way for it to end.
-        Command::Watch => host()?.watch(&AtomicBool::new(false), |notice| output.item(&notice))?,
-        Command::Hook(args) => return hook(home, args.session.as_deref()),
-        Command::Mcp(args) => tsuiki_agent::serve_mcp(Host::open(home)?, args.session.as_deref())?,
-        Command::Setup(args) => {
-            output.reply(&tsuiki_agent::setup(&Home::locate(home)?, &setup(args)?)?)
-        }
-        Command::Audit { dir } => {
-            return found(output, &tsuiki_agent::audit(&Home::locate(home)?, &dir)?, |it| {
-                !it.findings.is_empty()
-            });
-        }
-        Command::Completions { shell } => {
-            // clap would panic on a closed pipe.
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut crate::command(), "tsuiki", &mut script);
-            io::stdout().write_all(&script).map_err(Failure::Stdout)?;
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Run a command as a task, and append its output as the report
+    Run(run::RunArgs),
+    /// Manage the files that may take reports
+    #[command(subcommand)]
+    Target(targets::TargetCommand),
+    /// Register, claim and look at tasks
+    #[command(subcommand)]
+    Task(tasks::TaskCommand),
+    /// Record how a task ended, and append its report
+    Complete(reports::CompleteArgs),
+    /// Try again to deliver held reports
+    Flush,
+    /// Show held reports, damaged files, running tasks and each session's last report
+    Status,
+    /// Print reports from the store, oldest first
+    Log(reports::LogArgs),
+    /// Print what has happened, as codes and sizes
+    Events(status::EventsArgs),
+    /// Compare every byte of the files with their history
+    Verify(recovery::VerifyArgs),
+    /// Put a damaged file back, and keep what it held in quarantine
+    Restore(recovery::RestoreArgs),
+    /// Take a changed or missing file as it now is
+    Accept(recovery::AcceptArgs),
+    /// Check each file whenever it changes, until interrupted
+    Watch,
+    /// Act on an agent tool's hook, whose JSON is on stdin
+    Hook(agents::SessionArgs),
+    /// Serve MCP on stdin and stdout
+    Mcp(agents::SessionArgs),
+    /// Put the hooks into an agent tool's settings
+    Setup(setup::SetupArgs),
+    /// List the instructions that tell agents to write a report file
+    Audit(agents::AuditArgs),
+    /// Print completions for a shell
+    Completions(completions::CompletionsArgs),
+}
+
+impl Command {
+    pub(crate) fn run(self, context: &Context) -> Result {
+        match self {
+            Self::Run(args) => run::run(context, args),
+            Self::Target(command) => targets::run(context, command),
+            Self::Task(command) => tasks::run(context, command),
+            Self::Complete(args) => reports::complete(context, args),
+            Self::Flush => reports::flush(context),
+            Self::Status => status::status(context),
+            Self::Log(args) => reports::log(context, args),
+            Self::Events(args) => status::events(context, args),
+            Self::Verify(args) => recovery::verify(context, args),
+            Self::Restore(args) => recovery::restore(context, args),
+            Self::Accept(args) => recovery::accept(context, args),
+            Self::Watch => status::watch(context),
+            Self::Hook(args) => agents::hook(context, args),
+            Self::Mcp(args) => agents::mcp(context, args),
+            Self::Setup(args) => setup::setup(context, args),
+            Self::Audit(args) => agents::audit(context, args),
+            Self::Completions(args) => completions::print(args),
         }
     }
-    Ok(Exit::Done)
-}
 
-fn found<T: serde::Serialize + Plain>(
-    output: &Output,
-    reply: &T,
-    trouble: fn(&T) -> bool,
-) -> Result {
-    output.reply(reply);
-    Ok(Exit::attention_if(trouble(reply)))
-}
-
-fn task(host: &Host, command: args::Task, output: &Output) -> Result<()> {
-    match command {
-        args::Task::Add { title, id, session, target } => {
-            let mut add = request::AddTask::new(title);
-            (add.id, add.session, add.target) = (id, session, target);
-            output.reply(&host.add_task(&add)?);
-        }
-        args::Task::Claim { session } => {
-            let mut claim = request::Claim::default();
-            claim.session = session;
-            let claimed = host.claim(&claim)?;
-            output.reply(&claimed);
-            if claimed.task.is_none() && !output.json {
-                note("no task is pending");
-            }
-        }
-        args::Task::List => host.tasks(|task| output.item(&task))?,
-        args::Task::Show { id } => output.reply(&host.show_task(&id)?),
-        args::Task::Retry { id } => output.reply(&host.retry(&id)?),
-        args::Task::Retarget { id, target } => output.reply(&host.retarget(&id, &target)?),
-        args::Task::Import { file } => output.reply(&host.import(&input::read(open(&file)?)?)?),
+    /// Whether an agent tool reads stdout, so that not even a JSON error may be printed there.
+    pub(crate) fn reserves_stdout(&self) -> bool {
+        matches!(self, Self::Hook(_) | Self::Mcp(_))
     }
-    Ok(())
-}
-
-fn completion(args: args::Complete) -> Result<request::Complete> {
-    if let Some(path) = args.input {
-        return Ok(input::parse(&input::read(open(&path)?)?)?);
-    }
-    let mut request = request::Complete::new(args.id.unwrap_or_default());
-    (request.ok, request.key) = (!args.failed, args.key);
-    let encoding = args.encoding.unwrap_or_default();
-    let read = match (args.summary.map(|text| text.into_string()), args.file) {
-        (Some(Ok(text)), _) => return Ok(request.summary(text)),
-        (Some(Err(bytes)), _) => request.read_summary(bytes.as_encoded_bytes(), encoding),
-        (None, Some(path)) => request.read_summary(open(&path)?, encoding),
-        (None, None) => Ok(()),
-    };
-    read.map_err(|error| Error::io("read the report", &error))?;
-    Ok(request)
-}
-
-fn run_command(host: &Host, args: args::Run, output: &Output) -> Result {
-    let mut run = tsuiki_agent::Run::new(args.command);
-    (run.task, run.title, run.session, run.target) =
-        (args.task, args.title, args.session, args.target);
-    (run.format, run.encoding, run.guard) = (args.format, args.encoding, args.guard);
-    // Stdout has either the command's output or the reply, never both.
-    let relay: &mut dyn Write = if output.json { &mut io::stderr() } else { &mut io::stdout() };
-    let ran =
-        tsuiki_agent::run(host, &run, relay, |notice| note(format_args!("warning: {notice}")))?;
-    if output.json {
-        output.reply(&ran);
-    } else {
-        ran.notes().iter().for_each(note);
-        note(format_args!("tsuiki: {}", ran.plain().trim_end()));
-    }
-    Ok(Exit::Command(ran.exit_code.unwrap_or(0)))
-}
-
-fn hook(home: Option<&Utf8Path>, session: Option<&str>) -> Result {
-    Ok(match tsuiki_agent::hook(home, session, &input::read(io::stdin())?)? {
-        Hooked::Denied(reason) => {
-            note(reason);
-            Exit::Denied
-        }
-        Hooked::Filed(done) => {
-            done.notes().iter().for_each(note);
-            if is_refused(&done) { Exit::Failed } else { Exit::Done }
-        }
-        _ => Exit::Done,
-    })
-}
-
-fn setup(args: args::Setup) -> Result<tsuiki_agent::Setup> {
-    let program = std::env::current_exe()
-        .and_then(|path| Utf8PathBuf::try_from(path).map_err(|error| error.into_io_error()))
-        .map_err(|error| Error::io("find the tsuiki program", &error))?;
-    let mut setup = tsuiki_agent::Setup::new(args.tool, program);
-    setup.project = (!args.user).then(|| ".".into());
-    (setup.session, setup.dry_run, setup.remove) = (args.session, args.dry_run, args.remove);
-    Ok(setup)
-}
-
-fn is_refused(done: &Completed) -> bool {
-    done.report.as_ref().is_some_and(|report| report.state == State::Refused)
-}
-
-fn open(path: &Utf8Path) -> Result<Box<dyn Read>> {
-    if path == "-" {
-        return Ok(Box::new(io::stdin()));
-    }
-    Ok(Box::new(File::open(path).map_err(|error| Error::io(format_args!("read {path}"), &error))?))
 }

@@ -1,5 +1,6 @@
 //! Exit statuses, and what is said with them.
 
+use std::ffi::OsString;
 use std::io;
 use std::process::ExitCode;
 
@@ -7,23 +8,22 @@ use tsuiki_host::{Code, Error};
 
 use crate::output::Output;
 
+/// How a command ends.
+pub(crate) type Result<T = Exit> = std::result::Result<T, Failure>;
+
 #[derive(Clone, Copy)]
 pub(crate) enum Exit {
     Done,
     /// Nothing was recorded.
     Failed,
+    /// The command line is wrong.
     Usage,
     /// A hook stops a tool call.
     Denied,
+    /// The command worked, and found something that a person must deal with.
     Attention,
     /// The status of the command that was run.
     Command(i32),
-}
-
-impl Exit {
-    pub(crate) fn attention_if(needed: bool) -> Self {
-        if needed { Self::Attention } else { Self::Done }
-    }
 }
 
 impl From<Exit> for ExitCode {
@@ -39,8 +39,11 @@ impl From<Exit> for ExitCode {
     }
 }
 
+/// Why a command stopped early.
 pub(crate) enum Failure {
+    /// The call returned an error.
     Refused(Error),
+    /// Stdout could not be written.
     Stdout(io::Error),
 }
 
@@ -51,10 +54,11 @@ impl From<Error> for Failure {
 }
 
 impl Failure {
-    pub(crate) fn report(self, output: &Output) -> Exit {
+    /// Prints the failure. A closed pipe, as after `| head`, is no failure.
+    pub(crate) fn report(self, output: Output) -> Exit {
         match self {
             Self::Stdout(error) if error.kind() == io::ErrorKind::BrokenPipe => return Exit::Done,
-            Self::Stdout(error) => Output::new(false).error(&Error::io("write the output", &error)),
+            Self::Stdout(error) => Output::Plain.error(&Error::io("write the output", &error)),
             Self::Refused(error) => output.error(&error),
         }
         Exit::Failed
@@ -68,19 +72,27 @@ pub(crate) fn usage(error: &clap::Error) -> Exit {
         return Exit::Done;
     }
     let args: Vec<_> = std::env::args_os().take_while(|arg| arg != "--").collect();
-    let commands = crate::command();
-    let mut words = args.windows(2).filter(|pair| pair[0] != "--home");
-    if words
-        .find_map(|pair| commands.find_subcommand(&pair[1]))
-        .is_some_and(|it| it.get_name() == "hook")
-    {
+    if names_hook(&args) {
         // Status 2 would block every tool call, and keep the agent from ever ending its turn.
         return Exit::Failed;
     }
     if args.iter().any(|arg| arg == "--json") {
         let text = error.to_string();
         let cause = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
-        Output::new(true).error(&Error::new(Code::RequestInvalid, cause, "see `tsuiki --help`"));
+        Output::Json.error(&Error::new(Code::RequestInvalid, cause, "see `tsuiki --help`"));
     }
     Exit::Usage
+}
+
+/// Whether the first command name in `args`, which clap could not parse, is `hook`.
+fn names_hook(args: &[OsString]) -> bool {
+    let commands = crate::command();
+    for [previous, word] in args.array_windows() {
+        if previous != "--home"
+            && let Some(command) = commands.find_subcommand(word)
+        {
+            return command.get_name() == "hook";
+        }
+    }
+    false
 }

@@ -2,16 +2,18 @@
 //!
 //! This crate has no API. Programs use `tsuiki-host`, or the command with `--json`.
 
-mod args;
 mod commands;
+mod context;
 mod exit;
 mod output;
 mod plain;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 
-use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
+use commands::Cli;
+use context::Context;
 use exit::Exit;
 use output::Output;
 
@@ -30,12 +32,15 @@ pub fn main() -> ExitCode {
     #[cfg(unix)]
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
 
-    // A hook must leave stdout empty, and the server's carries the protocol.
     let output =
-        Output::new(cli.json && !matches!(cli.command, Command::Hook(_) | Command::Mcp(_)));
-    let run = || commands::run(cli, &output).unwrap_or_else(|failure| failure.report(&output));
-    // To a hook's caller, the status of a panic would be an order to carry on working.
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)).unwrap_or(Exit::Failed).into()
+        if cli.json && !cli.command.reserves_stdout() { Output::Json } else { Output::Plain };
+    let context = Context { home_option: cli.home, output };
+    let run = || match cli.command.run(&context) {
+        Ok(exit) => exit,
+        Err(failure) => failure.report(output),
+    };
+    // A panic ends with the status of any other failure, which a hook's caller knows how to read.
+    catch_unwind(AssertUnwindSafe(run)).unwrap_or(Exit::Failed).into()
 }
 
 /// For generating the man page and the reference.

@@ -11,36 +11,51 @@ use tsuiki_host::{Error, Host, Progress};
 use crate::exit::Failure;
 use crate::plain::Plain;
 
-pub(crate) struct Output {
-    pub(crate) json: bool,
+/// The form in which replies and errors are printed.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Output {
+    Plain,
+    Json,
 }
 
 impl Output {
-    pub(crate) fn new(json: bool) -> Self {
-        Self { json }
-    }
-
     /// Prints one item of a list.
     pub(crate) fn item(&self, item: &(impl Serialize + Plain)) -> Result<(), Failure> {
-        let text = if self.json { json(item) } else { harmless(&item.plain()) };
-        item.notes().iter().for_each(note);
+        let text = match self {
+            Self::Plain => harmless(&item.plain()),
+            Self::Json => json(item),
+        };
+        print_warnings(item);
         io::stdout().write_all(text.as_bytes()).map_err(Failure::Stdout)
     }
 
     /// Prints the reply to a call. The call has taken effect, so the status stays if this fails.
     pub(crate) fn reply(&self, reply: &(impl Serialize + Plain)) {
         if let Err(failure) = self.item(reply) {
-            failure.report(self);
+            failure.report(*self);
         }
     }
 
     pub(crate) fn error(&self, error: &Error) {
-        if self.json {
-            let _ = io::stdout().write_all((harmless(&error.to_json()) + "\n").as_bytes());
-        } else {
-            note(format_args!("error: {}: {}\nhint: {}", error.code, error.message, error.hint));
+        match self {
+            Self::Plain => {
+                note(format_args!("error: {}: {}\nhint: {}", error.code, error.message, error.hint))
+            }
+            Self::Json => {
+                let _ = io::stdout().write_all((harmless(&error.to_json()) + "\n").as_bytes());
+            }
         }
     }
+}
+
+pub(crate) fn print_warnings(reply: &impl Plain) {
+    for warning in reply.warnings() {
+        warn(warning);
+    }
+}
+
+pub(crate) fn warn(warning: &str) {
+    note(format_args!("warning: {warning}"));
 }
 
 /// Prints a line on stderr, in one write, so that parallel runs do not mix theirs.
@@ -54,7 +69,7 @@ fn drives_terminal(c: char) -> bool {
         || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
 
-/// Spells each such character as JSON would.
+/// `text` with each character that could drive the terminal spelt as a JSON escape.
 fn harmless(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.replace("\r\n", "\n").chars() {
@@ -71,6 +86,9 @@ fn json(value: &impl Serialize) -> String {
     harmless(&serde_json::to_string(value).expect("replies have only string keys")) + "\n"
 }
 
+/// A pass over fewer bytes ends too soon to need a progress bar.
+const SMALLEST_WITH_BAR: u64 = 32 << 20;
+
 /// Shows long passes over a file as a bar, if stderr is a terminal.
 pub(crate) fn with_progress_bar(host: Host) -> Host {
     if !io::stderr().is_terminal() {
@@ -80,8 +98,10 @@ pub(crate) fn with_progress_bar(host: Host) -> Host {
     host.with_progress(move |Progress { stage, path, done, total, .. }| {
         let Ok(mut shown) = shown.lock() else { return };
         if done >= total {
-            shown.take().inspect(|bar| bar.finish_and_clear());
-        } else if total >= 32 << 20 {
+            if let Some(bar) = shown.take() {
+                bar.finish_and_clear();
+            }
+        } else if total >= SMALLEST_WITH_BAR {
             let bar = shown.get_or_insert_with(|| {
                 let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}");
                 let name = harmless(path.file_name().unwrap_or_default());

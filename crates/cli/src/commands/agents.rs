@@ -1,0 +1,83 @@
+//! `hook`, `mcp` and `audit`: serving agent tools, and checking what they are told.
+
+use camino::Utf8PathBuf;
+use clap::Args;
+use tsuiki_agent::{Audited, Hooked, Source};
+use tsuiki_host::{Host, input};
+
+use super::reports::is_refused;
+use crate::context::Context;
+use crate::exit::{Exit, Result};
+use crate::output::{note, print_warnings};
+use crate::plain::{Plain, count, hint_line};
+
+#[derive(Args)]
+pub(crate) struct SessionArgs {
+    /// The session to file reports for [default: TSUIKI_SESSION]
+    #[arg(long, value_name = "NAME")]
+    session: Option<String>,
+}
+
+pub(super) fn hook(context: &Context, args: SessionArgs) -> Result {
+    let payload = input::read(std::io::stdin())?;
+    match tsuiki_agent::hook(context.home_option.as_deref(), args.session.as_deref(), &payload)? {
+        Hooked::Denied(reason) => {
+            note(reason);
+            Ok(Exit::Denied)
+        }
+        Hooked::Filed(completed) => {
+            print_warnings(completed.as_ref());
+            Ok(if is_refused(&completed) { Exit::Failed } else { Exit::Done })
+        }
+        _ => Ok(Exit::Done),
+    }
+}
+
+pub(super) fn mcp(context: &Context, args: SessionArgs) -> Result {
+    // Not `context.host()`, whose progress bar would draw over the agent tool's screen.
+    let host = Host::open(context.home_option.as_deref())?;
+    tsuiki_agent::serve_mcp(host, args.session.as_deref())?;
+    Ok(Exit::Done)
+}
+
+#[derive(Args)]
+pub(crate) struct AuditArgs {
+    /// The project
+    #[arg(default_value = ".")]
+    dir: Utf8PathBuf,
+}
+
+pub(super) fn audit(context: &Context, args: AuditArgs) -> Result {
+    let audited = tsuiki_agent::audit(&context.home()?, &args.dir)?;
+    context.output.reply(&audited);
+    Ok(if audited.findings.is_empty() { Exit::Done } else { Exit::Attention })
+}
+
+impl Plain for Audited {
+    fn plain(&self) -> String {
+        let mut text = String::new();
+        for group in self.findings.chunk_by(|a, b| a.source == b.source) {
+            text += match group[0].source {
+                Source::Code => "Prompts in code:\n",
+                Source::Rules => "The project's rules:\n",
+                Source::UserRules => "The user's rules:\n",
+                Source::Memory => "Agents' memory:\n",
+                _ => "Other text:\n",
+            };
+            for finding in group {
+                text += &format!("  {}:{}: {}\n", finding.path, finding.line, finding.text);
+            }
+        }
+        let passages = count(self.findings.len() as u64, "passage");
+        text += &format!("{passages} in {} read\n", count(self.scanned, "file"));
+        if !self.findings.is_empty() {
+            let hint = "change them all at once, to: \"Give your report as your final answer.\"";
+            text += &hint_line(Some(hint));
+        }
+        text
+    }
+
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}

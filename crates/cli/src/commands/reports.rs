@@ -1,0 +1,177 @@
+//! `complete`, `flush` and `log`: handing reports in, and reading them back.
+
+use std::ffi::OsString;
+
+use camino::Utf8PathBuf;
+use clap::Args;
+use tsuiki_host::reply::{Completed, Flushed, Record, Report, State};
+use tsuiki_host::request::{Complete, Log};
+use tsuiki_host::{Encoding, Error, Task, input};
+
+use crate::context::{Context, open_input};
+use crate::exit::{Exit, Result};
+use crate::plain::{Plain, age, count, one_line, optional};
+
+#[derive(Args)]
+pub(crate) struct CompleteArgs {
+    /// The task
+    #[arg(required_unless_present = "input")]
+    id: Option<String>,
+    /// The task failed
+    #[arg(long)]
+    failed: bool,
+    /// The report
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "file")]
+    summary: Option<OsString>,
+    /// Read the report from a file, or - for stdin
+    #[arg(long, value_name = "PATH")]
+    file: Option<Utf8PathBuf>,
+    /// The report's encoding, unless it has a BOM: utf-8, shift_jis or utf-16le
+    #[arg(long)]
+    encoding: Option<Encoding>,
+    /// What tells a retry from a follow-up [default: the report's text]
+    #[arg(long)]
+    key: Option<String>,
+    /// Read the whole request as JSON from a file, or - for stdin
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["id", "failed", "summary", "file", "encoding", "key"])]
+    input: Option<Utf8PathBuf>,
+}
+
+pub(super) fn complete(context: &Context, args: CompleteArgs) -> Result {
+    let request = args.into_request()?;
+    let completed = context.host()?.complete(&request)?;
+    context.output.reply(&completed);
+    Ok(if is_refused(&completed) { Exit::Attention } else { Exit::Done })
+}
+
+impl CompleteArgs {
+    fn into_request(self) -> Result<Complete> {
+        if let Some(path) = self.input {
+            let json = input::read(open_input(&path)?)?;
+            return Ok(input::parse(&json)?);
+        }
+        let mut request = Complete::new(self.id.unwrap_or_default());
+        request.ok = !self.failed;
+        request.key = self.key;
+
+        let encoding = self.encoding.unwrap_or_default();
+        let read = if let Some(summary) = self.summary {
+            match summary.into_string() {
+                Ok(text) => return Ok(request.summary(text)),
+                // Not Unicode, so it is decoded as a file's bytes would be.
+                Err(raw) => request.read_summary(raw.as_encoded_bytes(), encoding),
+            }
+        } else if let Some(path) = self.file {
+            request.read_summary(open_input(&path)?, encoding)
+        } else {
+            Ok(())
+        };
+        read.map_err(|error| Error::io("read the report", &error))?;
+        Ok(request)
+    }
+}
+
+pub(super) fn is_refused(completed: &Completed) -> bool {
+    completed.report.as_ref().is_some_and(|report| report.state == State::Refused)
+}
+
+impl Plain for Completed {
+    fn plain(&self) -> String {
+        outcome_line(&self.task, self.report.as_ref())
+    }
+
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}
+
+/// How a task ended, and what became of its report.
+pub(super) fn outcome_line(task: &Task, report: Option<&Report>) -> String {
+    let report = optional("; ", report.map(report_state), "");
+    format!("task {} {}{report}\n", one_line(&task.id), task.status)
+}
+
+/// What became of a report, such as "report 3 saved to /srv/reports.txt".
+pub(super) fn report_state(report: &Report) -> String {
+    let id = optional("", report.id, " ");
+    let reason = optional(" (", report.reason, ")");
+    let target = report.target.as_ref();
+    match report.state {
+        State::Saved if report.duplicate => {
+            format!("report {id}was already saved{}", optional(" to ", target, ""))
+        }
+        State::Saved => format!("report {id}saved{}", optional(" to ", target, "")),
+        State::Held => format!("report {id}held{}{reason}", optional(" for ", target, "")),
+        state => format!("report {id}{state}{reason}"),
+    }
+}
+
+pub(super) fn flush(context: &Context) -> Result {
+    let flushed = context.host()?.flush()?;
+    context.output.reply(&flushed);
+    Ok(if flushed.held.is_empty() { Exit::Done } else { Exit::Attention })
+}
+
+impl Plain for Flushed {
+    fn plain(&self) -> String {
+        let lines = delivery_lines(self);
+        if lines.is_empty() { "nothing is held\n".to_owned() } else { lines }
+    }
+
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}
+
+/// How many held reports were saved, and a line for each that is still held.
+pub(super) fn delivery_lines(flushed: &Flushed) -> String {
+    let mut text = String::new();
+    if flushed.saved > 0 {
+        text += &format!("saved {}\n", count(flushed.saved, "held report"));
+    }
+    for record in &flushed.held {
+        text += &held_line(record);
+    }
+    text
+}
+
+pub(super) fn held_line(record: &Record) -> String {
+    let state = report_state(&record.report);
+    format!("{state}, of task {}, {} old\n", one_line(&record.task), age(record.at))
+}
+
+#[derive(Args)]
+pub(crate) struct LogArgs {
+    /// Only this session's
+    #[arg(long, value_name = "NAME")]
+    session: Option<String>,
+    /// Only this task's
+    #[arg(long, value_name = "ID")]
+    task: Option<String>,
+    /// Only those with this exact text in their body or title
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    grep: Option<String>,
+    /// Only the latest N
+    #[arg(short)]
+    n: Option<u32>,
+}
+
+pub(super) fn log(context: &Context, args: LogArgs) -> Result {
+    let mut request = Log::default();
+    request.session = args.session;
+    request.task = args.task;
+    request.grep = args.grep;
+    request.n = args.n;
+    context.host()?.log(&request, |record| context.output.item(&record))?;
+    Ok(Exit::Done)
+}
+
+impl Plain for Record {
+    fn plain(&self) -> String {
+        let held = if self.report.state == State::Held { " [held]" } else { "" };
+        let body = format!("\n{}", self.body.as_deref().unwrap_or_default());
+        // As in the file, a line of the body that looks like a header is indented.
+        let body = body.replace("\n=== ", "\n === ");
+        format!("{}{held}{}\n\n", self.header, body.trim_end_matches(['\r', '\n']))
+    }
+}

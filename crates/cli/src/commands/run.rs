@@ -1,0 +1,91 @@
+//! `run`: a command as a task.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+
+use clap::Args;
+use tsuiki_agent::{Guard, Ran, Run, Tool};
+use tsuiki_host::Encoding;
+
+use super::reports::outcome_line;
+use crate::context::Context;
+use crate::exit::{Exit, Result};
+use crate::output::{Output, note, print_warnings, warn};
+use crate::plain::Plain;
+
+#[derive(Args)]
+pub(crate) struct RunArgs {
+    /// A registered task, instead of a new one
+    #[arg(long, value_name = "ID", conflicts_with_all = ["title", "session", "target"])]
+    task: Option<String>,
+    /// The new task's title [default: the command line]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    title: Option<String>,
+    /// The new task's session
+    #[arg(long, value_name = "NAME")]
+    session: Option<String>,
+    /// The new task's destination: an allowed file's absolute path
+    #[arg(long, value_name = "PATH")]
+    target: Option<String>,
+    /// The output is text, or the JSON of claude, codex or gemini
+    #[arg(long, default_value = "text", value_parser = parse_format)]
+    format: Format,
+    /// The output's encoding: utf-8, shift_jis or utf-16le
+    #[arg(long, default_value = "utf-8")]
+    encoding: Encoding,
+    /// Make the report files read-only for the command: auto, on or off
+    #[arg(long, default_value = "auto")]
+    guard: Guard,
+    /// The program and its arguments
+    #[arg(last = true, required = true)]
+    command: Vec<OsString>,
+}
+
+/// `None` is plain text. Without the alias, clap would read `Option` as "the flag may be absent".
+type Format = Option<Tool>;
+
+fn parse_format(name: &str) -> std::result::Result<Format, String> {
+    if name == "text" {
+        return Ok(None);
+    }
+    match name.parse() {
+        Ok(tool) => Ok(Some(tool)),
+        // The error ends with the list of tools, to which this adds the one other choice.
+        Err(error) => Err(format!("{error}, text")),
+    }
+}
+
+pub(super) fn run(context: &Context, args: RunArgs) -> Result {
+    let host = context.host()?;
+    let mut request = Run::new(args.command).encoding(args.encoding).guard(args.guard);
+    request.task = args.task;
+    request.title = args.title;
+    request.session = args.session;
+    request.target = args.target;
+    request.format = args.format;
+
+    // Stdout has either the command's output or the reply, never both.
+    let command_output: &mut dyn Write = match context.output {
+        Output::Plain => &mut io::stdout(),
+        Output::Json => &mut io::stderr(),
+    };
+    let ran = tsuiki_agent::run(&host, &request, command_output, warn)?;
+    match context.output {
+        Output::Plain => {
+            print_warnings(&ran);
+            note(format_args!("tsuiki: {}", ran.plain().trim_end()));
+        }
+        Output::Json => context.output.reply(&ran),
+    }
+    Ok(Exit::Command(ran.exit_code.unwrap_or(0)))
+}
+
+impl Plain for Ran {
+    fn plain(&self) -> String {
+        outcome_line(&self.task, self.report.as_ref())
+    }
+
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}

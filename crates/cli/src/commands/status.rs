@@ -1,0 +1,116 @@
+//! `status`, `events` and `watch`: what is going on.
+
+use std::sync::atomic::AtomicBool;
+
+use clap::Args;
+use tsuiki_host::reply::Status;
+use tsuiki_host::{Event, Notice};
+
+use super::reports::held_line;
+use crate::context::Context;
+use crate::exit::{Exit, Result};
+use crate::plain::{Plain, age, hint_line, one_line, optional};
+
+pub(super) fn status(context: &Context) -> Result {
+    let status = context.host()?.status()?;
+    context.output.reply(&status);
+    Ok(if status.ok { Exit::Done } else { Exit::Attention })
+}
+
+impl Plain for Status {
+    fn plain(&self) -> String {
+        let mut text = String::new();
+        if self.ok {
+            text += "nothing is held, and no file is damaged\n";
+        }
+        let damaged: String = self.damaged.iter().map(Plain::plain).collect();
+        text += &section("Damaged", &damaged);
+        text += &section("Held", &held_lines(self));
+        text += &section("Running", &running_lines(self));
+        text += &section("Last report of each session", &session_lines(self));
+        text
+    }
+}
+
+/// `lines` indented under a title, or nothing if there are none.
+fn section(title: &str, lines: &str) -> String {
+    if lines.is_empty() {
+        return String::new();
+    }
+    let indented: String = lines.lines().map(|line| format!("  {line}\n")).collect();
+    format!("{title}:\n{indented}")
+}
+
+/// The held reports. A hint is left out if a damaged file or an earlier report has shown it.
+fn held_lines(status: &Status) -> String {
+    let mut shown_hints: Vec<_> = status.damaged.iter().map(|verdict| &verdict.hint).collect();
+    let mut text = String::new();
+    for record in &status.held {
+        text += &held_line(record);
+        let hint = &record.report.hint;
+        if !shown_hints.contains(&hint) {
+            shown_hints.push(hint);
+            text += &hint_line(hint.as_deref());
+        }
+    }
+    text
+}
+
+fn running_lines(status: &Status) -> String {
+    let mut text = String::new();
+    for running in &status.running {
+        let id = one_line(&running.task.id);
+        let title = one_line(&running.task.title);
+        text += &format!("{id}  for {}  {title}\n", age(running.since));
+    }
+    text
+}
+
+fn session_lines(status: &Status) -> String {
+    let mut text = String::new();
+    for last in &status.sessions {
+        let session = one_line(last.session.as_deref().unwrap_or_default());
+        let title = one_line(&last.title);
+        text += &format!("{session}  {} ago  {}  {title}\n", age(last.at), last.outcome);
+    }
+    text
+}
+
+#[derive(Args)]
+pub(crate) struct EventsArgs {
+    /// Only what concerns this task
+    #[arg(long, value_name = "ID")]
+    task: Option<String>,
+}
+
+pub(super) fn events(context: &Context, args: EventsArgs) -> Result {
+    context.host()?.events(args.task.as_deref(), |event| context.output.item(&event))?;
+    Ok(Exit::Done)
+}
+
+impl Plain for Event {
+    fn plain(&self) -> String {
+        let details = [
+            optional(" ", self.reason, ""),
+            optional("  task ", self.task.as_deref().map(one_line), ""),
+            optional("  report ", self.report, ""),
+            optional("  ", self.size, " bytes"),
+            optional("  ", self.target.as_ref(), ""),
+        ];
+        format!("{} {}{}\n", self.at, self.kind, details.concat())
+    }
+}
+
+pub(super) fn watch(context: &Context) -> Result {
+    // Nothing sets this flag, since being killed is a safe way for `watch` to end.
+    let stop = AtomicBool::new(false);
+    context.host()?.watch(&stop, |notice| context.output.item(&notice))?;
+    Ok(Exit::Done)
+}
+
+impl Plain for Notice {
+    fn plain(&self) -> String {
+        let reason = optional("", self.reason, ": ");
+        format!("{} {reason}{}\n{}", self.at, self.message, hint_line(self.hint.as_deref()))
+    }
+}

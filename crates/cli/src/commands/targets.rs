@@ -1,0 +1,93 @@
+//! `target`: the files that may take reports.
+
+use clap::Subcommand;
+use tsuiki_host::reply::TargetReply;
+use tsuiki_host::request::AddTarget;
+use tsuiki_host::{Encoding, Newline, OnChange, Target};
+
+use crate::context::Context;
+use crate::exit::{Exit, Result};
+use crate::plain::{Plain, one_line};
+
+#[derive(Subcommand)]
+pub(crate) enum TargetCommand {
+    /// Allow a file and adopt its text, or change its settings
+    Add {
+        /// The file, which is created if missing
+        path: String,
+        /// A session that reports to it; may be repeated
+        #[arg(long = "session", value_name = "NAME")]
+        sessions: Vec<String>,
+        /// Make it the destination of tasks that name none
+        #[arg(long)]
+        default: bool,
+        /// utf-8, shift_jis or utf-16le
+        #[arg(long)]
+        encoding: Option<Encoding>,
+        /// The line end of all new text: lf or crlf
+        #[arg(long)]
+        newline: Option<Newline>,
+        /// What to do on finding damage: hold or restore
+        #[arg(long, value_name = "POLICY")]
+        on_change: Option<OnChange>,
+    },
+    /// List the allowed files
+    List,
+    /// Stop allowing a file; it and its history stay
+    Remove {
+        /// The file
+        path: String,
+    },
+}
+
+pub(super) fn run(context: &Context, command: TargetCommand) -> Result {
+    let output = &context.output;
+    match command {
+        TargetCommand::Add { path, sessions, default, encoding, newline, on_change } => {
+            let mut request = AddTarget::new(path);
+            request.sessions = sessions;
+            request.default = default;
+            request.encoding = encoding;
+            request.newline = newline;
+            request.on_change = on_change;
+            output.reply(&context.host()?.add_target(&request)?);
+        }
+        TargetCommand::List => {
+            for target in context.home()?.targets()?.iter() {
+                output.item(target)?;
+            }
+        }
+        TargetCommand::Remove { path } => output.reply(&context.host()?.remove_target(&path)?),
+    }
+    Ok(Exit::Done)
+}
+
+impl Plain for Target {
+    fn plain(&self) -> String {
+        let mut settings = Vec::new();
+        if self.default {
+            settings.push("default".to_owned());
+        }
+        for name in &self.sessions {
+            settings.push(format!("session {}", one_line(name)));
+        }
+        settings.push(self.encoding.to_string());
+        if let Some(newline) = self.newline {
+            settings.push(newline.to_string());
+        }
+        if self.on_change != OnChange::Hold {
+            settings.push(format!("on change {}", self.on_change));
+        }
+        format!("{}  ({})\n", self.path, settings.join(", "))
+    }
+}
+
+impl Plain for TargetReply {
+    fn plain(&self) -> String {
+        self.target.plain()
+    }
+
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}
