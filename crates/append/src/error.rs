@@ -1,11 +1,12 @@
-use std::io;
+use std::{fmt, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use tsuiki_core::Reason;
 
 /// A failure, and the file that it concerns.
-#[derive(Debug, thiserror::Error)]
-#[error("{path} {kind}")]
+///
+/// Its `source()` is the OS's error, if there was one.
+#[derive(Debug)]
 #[non_exhaustive]
 pub struct Error {
     /// The file.
@@ -39,7 +40,7 @@ pub enum ErrorKind {
     /// Its path now names another file.
     #[error("was replaced by another file")]
     Replaced,
-    /// The new bytes do not stand in one piece.
+    /// Another writer's bytes landed in the middle of the new ones.
     #[error("was written by someone else in the middle of the append")]
     Interleaved,
     /// Someone else holds the lock.
@@ -48,10 +49,22 @@ pub enum ErrorKind {
     /// A sync failed. What was written may read back correctly and yet not be on the disk, even
     /// after a later sync succeeds.
     #[error("could not be synced: {0}")]
-    Sync(io::Error),
+    Sync(#[source] io::Error),
     /// Any other failure of the OS.
     #[error("could not be used: {0}")]
     Io(#[from] io::Error),
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.path, self.kind)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.kind.source()
+    }
 }
 
 impl Error {
@@ -70,5 +83,23 @@ impl Error {
             ErrorKind::Interleaved => Reason::IoError,
             ErrorKind::Sync(error) | ErrorKind::Io(error) => error.into(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::error::Error as _;
+
+    use super::*;
+
+    #[test]
+    fn the_source_is_the_error_of_the_os() {
+        let full = || io::Error::from(io::ErrorKind::StorageFull);
+        for kind in [ErrorKind::Sync(full()), ErrorKind::Io(full())] {
+            let error = Error::new("a.txt".into(), kind);
+            let cause: &io::Error = error.source().unwrap().downcast_ref().unwrap();
+            assert_eq!(cause.kind(), io::ErrorKind::StorageFull);
+        }
+        assert!(Error::new("a.txt".into(), ErrorKind::Missing).source().is_none());
     }
 }

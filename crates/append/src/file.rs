@@ -21,18 +21,18 @@ pub struct ReportFile {
 impl ReportFile {
     /// Opens an existing file.
     pub fn open(path: &AllowedPath) -> Result<Self, Error> {
-        Self::with(path, Access::Read)
+        Self::open_with(path, Access::Read)
     }
 
     /// Opens a file, first creating it and its folders if they are missing.
     /// A new name is durable only after [`ReportFile::sync_name`].
     pub fn create(path: &AllowedPath) -> Result<Self, Error> {
-        Self::with(path, Access::Create)
+        Self::open_with(path, Access::Create)
     }
 
-    fn with(path: &AllowedPath, access: Access) -> Result<Self, Error> {
-        let (reader, _) = os::open(path, access).map_err(|kind| Error::new(path, kind))?;
-        Ok(Self { path: path.clone(), reader })
+    fn open_with(path: &AllowedPath, access: Access) -> Result<Self, Error> {
+        let opened = os::open(path, access).map_err(|kind| Error::new(path, kind))?;
+        Ok(Self { path: path.clone(), reader: opened.file })
     }
 
     /// The file's identity, size and timestamps at this moment.
@@ -70,7 +70,7 @@ impl ReportFile {
     }
 
     /// Appends `bytes` and syncs them, if the path still names this file and it still starts with
-    /// `prefix`. Returns the stamp as of the write; all that it covers is synced.
+    /// `prefix`. Returns the file's stamp just after the write. Every byte up to its size is synced.
     pub fn append(&self, _lock: &Lock, prefix: &Edges, bytes: &[u8]) -> Result<Stamp, Error> {
         let writer = self.reopen(Access::Append)?;
         self.check(prefix)?;
@@ -81,8 +81,11 @@ impl ReportFile {
         self.sync_through(&writer)?;
         drop(writer);
         if os::TIMES_SETTLE_AT_CLOSE {
+            // Prefer the final times, unless someone has appended bytes that the sync may have missed.
             let closed = self.stamp()?;
-            return Ok(if closed.size() == written.size() { closed } else { written });
+            if closed.size() == written.size() {
+                return Ok(closed);
+            }
         }
         Ok(written)
     }
@@ -106,13 +109,17 @@ impl ReportFile {
         &self.path
     }
 
+    /// Opens the path again with other rights, and fails if it now names another file.
     pub(crate) fn reopen(&self, access: Access) -> Result<File, Error> {
-        let (file, stamp) = os::open(&self.path, access).map_err(|kind| self.error(kind))?;
-        if stamp.same_file(self.stamp()?) { Ok(file) } else { Err(self.error(ErrorKind::Replaced)) }
+        let opened = os::open(&self.path, access).map_err(|kind| self.error(kind))?;
+        if !opened.stamp.same_file(self.stamp()?) {
+            return Err(self.error(ErrorKind::Replaced));
+        }
+        Ok(opened.file)
     }
 
-    /// A write may be short, and a writer that ignores the lock may then come between two parts.
-    /// Only reading back can tell.
+    /// Writes all of `bytes`. The OS may take them in several parts, and a writer that ignores the
+    /// lock may get in between two. The caller finds that out by reading back.
     pub(crate) fn write(&self, mut writer: &File, mut bytes: &[u8]) -> Result<(), Error> {
         while !bytes.is_empty() {
             match fault::perform(Op::Write(&self.path), || writer.write(fault::writable(bytes))) {

@@ -42,7 +42,7 @@ pub fn append(path: &AllowedPath, bytes: &[u8]) -> Result<Range<u64>, Error> {
     let lock = Lock::acquire(&Utf8PathBuf::from(format!("{path}.lock")), Lock::PATIENCE)?;
     let start = file.stamp()?.size();
     if start == 0 {
-        // Whoever created the file may not have lived to do this.
+        // The file may be new, and its creator may have crashed before syncing the folder.
         file.sync_name()?;
     }
     let before = file.edges(start)?;
@@ -51,7 +51,7 @@ pub fn append(path: &AllowedPath, bytes: &[u8]) -> Result<Range<u64>, Error> {
         return Err(Error::new(path, ErrorKind::Replaced));
     }
     file.check(&before)?;
-    // A writer that ignores the lock may have come first.
+    // Search for the bytes, since a writer that ignores the lock may have appended before them.
     match memchr::memmem::find(&file.read(start..written.size())?, bytes) {
         Some(at) => Ok(start + at as u64..start + (at + bytes.len()) as u64),
         None => Err(Error::new(path, ErrorKind::Interleaved)),

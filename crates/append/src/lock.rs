@@ -23,12 +23,12 @@ impl Lock {
             .ok_or_else(|| Error::new(path, ErrorKind::LockTimeout))
     }
 
-    /// As [`Lock::acquire`], but gives up with `None` once `needless` returns true. It is asked
-    /// after each pause, so that a writer whose work the holder has done need not queue.
+    /// As [`Lock::acquire`], but gives up with `None` once `give_up` returns true. It is called
+    /// after each pause, so that a waiter can leave when another process has done its work.
     pub fn acquire_unless(
         path: &Utf8Path,
         patience: Duration,
-        mut needless: impl FnMut() -> bool,
+        mut give_up: impl FnMut() -> bool,
     ) -> Result<Option<Self>, Error> {
         let file = os::open_lock(path).map_err(|error| Error::new(path, error))?;
         let start = fault::instant();
@@ -42,7 +42,7 @@ impl Lock {
                 }
                 Err(TryLockError::WouldBlock) => fault::sleep(pause(waited())),
             }
-            if needless() {
+            if give_up() {
                 return Ok(None);
             }
         }

@@ -13,7 +13,7 @@ use crate::{Error, ErrorKind, Lock, ReportFile};
 #[derive(Debug)]
 pub struct Mender<'a> {
     file: &'a ReportFile,
-    /// Two handles, since on Windows one that appends cannot truncate.
+    /// Apart from `writer`, since on Windows a handle that appends cannot truncate.
     cutter: File,
     writer: File,
 }
@@ -21,11 +21,15 @@ pub struct Mender<'a> {
 impl<'a> Mender<'a> {
     /// Gets write access to `file`, changing nothing. This fails on an append-only file.
     pub fn open(file: &'a ReportFile, _lock: &'a Lock) -> Result<Self, Error> {
-        Ok(Self { file, cutter: file.reopen(Access::Cut)?, writer: file.reopen(Access::Append)? })
+        Ok(Self {
+            file,
+            cutter: file.reopen(Access::Truncate)?,
+            writer: file.reopen(Access::Append)?,
+        })
     }
 
-    /// Keeps only the first `len` bytes, if the file is still as `seen`. The caller has a copy of
-    /// that state, and not of any later one.
+    /// Keeps only the first `len` bytes. Fails if the file's stamp is no longer `seen`: the caller
+    /// backed up the file as it was then, so anything written since would be lost.
     pub fn cut(&self, seen: Stamp, len: u64) -> Result<(), Error> {
         if self.file.stamp()? != seen {
             return Err(self.file.error(ErrorKind::Changed));

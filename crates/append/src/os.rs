@@ -21,13 +21,20 @@ pub(crate) enum Access {
     Create,
     /// Write at the end only.
     Append,
-    /// Truncate.
-    Cut,
+    /// Shorten the file.
+    Truncate,
 }
 
-/// Opens a regular file with one name, through no link.
-pub(crate) fn open(path: &Utf8Path, access: Access) -> Result<(File, Stamp), ErrorKind> {
+pub(crate) struct Opened {
+    pub(crate) file: File,
+    /// The file's stamp just after it was opened.
+    pub(crate) stamp: Stamp,
+}
+
+/// Opens a regular file. Refuses a symbolic link in any component, and a second hard link.
+pub(crate) fn open(path: &Utf8Path, access: Access) -> Result<Opened, ErrorKind> {
     let file = native::open(path, access)?;
+    // Taking the stamp also checks the file's type and its number of links.
     let stamp = stamp(&file)?;
-    Ok((file, stamp))
+    Ok(Opened { file, stamp })
 }

@@ -6,26 +6,30 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 use tsuiki_append::{AllowedPath, Allowlist, ErrorKind, Lock, Mender, ReportFile, append};
 
-struct Folder(Utf8PathBuf, #[expect(dead_code, reason = "deletes on drop")] tempfile::TempDir);
+struct Folder {
+    path: Utf8PathBuf,
+    _deleted_on_drop: tempfile::TempDir,
+}
 
 impl Folder {
     fn new() -> Self {
         let temp = tempfile::tempdir().unwrap();
-        Self(dunce::canonicalize(temp.path()).unwrap().try_into().unwrap(), temp)
+        let path = dunce::canonicalize(temp.path()).unwrap().try_into().unwrap();
+        Self { path, _deleted_on_drop: temp }
     }
 
     fn allow(&self, name: &str) -> AllowedPath {
-        let path = self.0.join(name);
+        let path = self.path.join(name);
         Allowlist::new([&path]).unwrap().check(path).unwrap()
     }
 
     fn file(&self, text: &str) -> AllowedPath {
-        fs::write(self.0.join("a.txt"), text).unwrap();
+        fs::write(self.path.join("a.txt"), text).unwrap();
         self.allow("a.txt")
     }
 
     fn lock(&self) -> Result<Lock, tsuiki_append::Error> {
-        Lock::acquire(&self.0.join("lock"), Duration::from_millis(20))
+        Lock::acquire(&self.path.join("lock"), Duration::from_millis(20))
     }
 }
 
@@ -91,8 +95,8 @@ fn mending_cuts_only_what_was_seen() {
 fn a_folder_and_a_hard_link_are_refused() {
     let folder = Folder::new();
     let path = folder.file("history\n");
-    fs::create_dir(folder.0.join("folder")).unwrap();
-    fs::hard_link(path.as_str(), folder.0.join("other")).unwrap();
+    fs::create_dir(folder.path.join("folder")).unwrap();
+    fs::hard_link(path.as_str(), folder.path.join("other")).unwrap();
     assert!(matches!(append(&folder.allow("folder"), b"x").unwrap_err().kind, ErrorKind::NotPlain));
     assert!(matches!(append(&path, b"x").unwrap_err().kind, ErrorKind::HardLinked));
     assert_eq!(text(&path), "history\n");
@@ -102,11 +106,11 @@ fn a_folder_and_a_hard_link_are_refused() {
 #[test]
 fn a_link_in_any_component_is_refused_and_nothing_is_created() {
     let folder = Folder::new();
-    fs::create_dir(folder.0.join("real")).unwrap();
-    std::os::unix::fs::symlink("real", folder.0.join("link")).unwrap();
-    std::os::unix::fs::symlink("real/a.txt", folder.0.join("dangling")).unwrap();
+    fs::create_dir(folder.path.join("real")).unwrap();
+    std::os::unix::fs::symlink("real", folder.path.join("link")).unwrap();
+    std::os::unix::fs::symlink("real/a.txt", folder.path.join("dangling")).unwrap();
     for name in ["link/a.txt", "link/deeper/a.txt", "dangling"] {
         assert!(matches!(append(&folder.allow(name), b"x").unwrap_err().kind, ErrorKind::Link));
     }
-    assert_eq!(fs::read_dir(folder.0.join("real")).unwrap().count(), 0);
+    assert_eq!(fs::read_dir(folder.path.join("real")).unwrap().count(), 0);
 }

@@ -14,27 +14,28 @@ use crate::ErrorKind;
 pub(crate) const SYNC_NEEDS_WRITER: bool = false;
 pub(crate) const TIMES_SETTLE_AT_CLOSE: bool = false;
 
-/// `NONBLOCK` keeps a FIFO from blocking the open, and means nothing to a regular file.
+/// The flags of every open. `NONBLOCK` keeps a FIFO from blocking it, and means nothing to a
+/// regular file.
 const SAFE: OFlags =
     OFlags::NOFOLLOW.union(OFlags::NONBLOCK).union(OFlags::NOCTTY).union(OFlags::CLOEXEC);
 const FOLDER: OFlags = SAFE.union(OFlags::DIRECTORY);
-/// Passing through a folder takes only the right to search it, where the OS can express that.
+/// For a folder on the way to the file. With `PATH` it need only be searchable, not readable.
 #[cfg(target_os = "linux")]
-const PASS: OFlags =
+const TRAVERSE: OFlags =
     OFlags::PATH.union(OFlags::DIRECTORY).union(OFlags::NOFOLLOW).union(OFlags::CLOEXEC);
 #[cfg(not(target_os = "linux"))]
-const PASS: OFlags = FOLDER;
+const TRAVERSE: OFlags = FOLDER;
 
 pub(super) fn open(path: &Utf8Path, access: Access) -> Result<File, ErrorKind> {
-    // The walk answers whatever this does not: ENOSYS from an old kernel, EPERM from seccomp, a
-    // file to create, and which component is at fault.
+    // Linux can refuse every link in one call. If that fails for any reason, `walk` takes over: it
+    // needs no new kernel (ENOSYS), passes seccomp (EPERM), creates files, and names the cause.
     #[cfg(target_os = "linux")]
     {
         use rustix::fs::{CWD, ResolveFlags, openat2};
         use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-        static MISSING: AtomicBool = AtomicBool::new(false);
-        if !MISSING.load(Relaxed) {
+        static UNSUPPORTED: AtomicBool = AtomicBool::new(false);
+        if !UNSUPPORTED.load(Relaxed) {
             match openat2(
                 CWD,
                 path.as_str(),
@@ -43,7 +44,7 @@ pub(super) fn open(path: &Utf8Path, access: Access) -> Result<File, ErrorKind> {
                 ResolveFlags::NO_SYMLINKS,
             ) {
                 Ok(fd) => return Ok(fd.into()),
-                Err(errno) => MISSING.store(errno == Errno::NOSYS, Relaxed),
+                Err(errno) => UNSUPPORTED.store(errno == Errno::NOSYS, Relaxed),
             }
         }
     }
@@ -54,7 +55,7 @@ fn flags(access: Access) -> OFlags {
     SAFE | match access {
         Access::Read | Access::Create => OFlags::RDONLY,
         Access::Append => OFlags::WRONLY | OFlags::APPEND,
-        Access::Cut => OFlags::WRONLY,
+        Access::Truncate => OFlags::WRONLY,
     }
 }
 
@@ -64,12 +65,12 @@ fn walk(path: &Utf8Path, access: Access) -> Result<File, ErrorKind> {
     let (Some(folders), Some(name)) = (path.as_str().strip_prefix('/'), path.file_name()) else {
         return Err(ErrorKind::NotPlain);
     };
-    let mut folder = rustix::fs::open("/", PASS, Mode::empty()).map_err(io::Error::from)?;
+    let mut folder = rustix::fs::open("/", TRAVERSE, Mode::empty()).map_err(io::Error::from)?;
     for name in Utf8Path::new(folders).parent().into_iter().flatten() {
-        let mut next = rustix::fs::openat(&folder, name, PASS, Mode::empty());
+        let mut next = rustix::fs::openat(&folder, name, TRAVERSE, Mode::empty());
         if create && matches!(next, Err(Errno::NOENT)) {
             make_folder(&folder, name)?;
-            next = rustix::fs::openat(&folder, name, PASS, Mode::empty());
+            next = rustix::fs::openat(&folder, name, TRAVERSE, Mode::empty());
         }
         folder = next.map_err(|errno| explain(&folder, name, errno))?;
     }
@@ -140,12 +141,12 @@ mod tests {
         std::os::unix::fs::symlink("real", root.join("link")).unwrap();
         std::os::unix::fs::symlink("a", root.join("real/b")).unwrap();
         for name in ["real/a", "real/b", "link/a", "real/none", "real/a/x"] {
-            for access in [Access::Read, Access::Append, Access::Cut] {
-                let seen =
+            for access in [Access::Read, Access::Append, Access::Truncate] {
+                let describe =
                     |file: Result<File, _>| format!("{:?}", file.and_then(|file| stamp(&file)));
                 let walked = walk(&root.join(name), access);
                 assert_eq!(walked.is_ok(), name == "real/a");
-                assert_eq!(seen(walked), seen(open(&root.join(name), access)));
+                assert_eq!(describe(walked), describe(open(&root.join(name), access)));
             }
         }
     }

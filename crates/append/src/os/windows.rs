@@ -36,7 +36,7 @@ pub(super) fn open(path: &Utf8Path, access: Access) -> Result<File, ErrorKind> {
         let mut options = OpenOptions::new();
         options.access_mode(win::FILE_TRAVERSE | win::FILE_READ_ATTRIBUTES);
         options.share_mode(win::FILE_SHARE_READ | win::FILE_SHARE_WRITE);
-        pinned.push(open_one(&mut options, folder, true)?);
+        pinned.push(open_one(&mut options, folder, Kind::Folder)?);
     }
 
     let mut options = OpenOptions::new();
@@ -45,40 +45,57 @@ pub(super) fn open(path: &Utf8Path, access: Access) -> Result<File, ErrorKind> {
         Access::Read | Access::Create => options.read(true),
         // Without `FILE_WRITE_DATA`, the OS puts every write at the end.
         Access::Append => options.access_mode(win::FILE_APPEND_DATA | writing),
-        Access::Cut => options.access_mode(win::FILE_WRITE_DATA | writing),
+        Access::Truncate => options.access_mode(win::FILE_WRITE_DATA | writing),
     };
-    match open_one(&mut options, path, false) {
+    match open_one(&mut options, path, Kind::File) {
         Err(ErrorKind::Missing) if access == Access::Create => {
-            open_one(options.append(true).create(true), path, false)
+            open_one(options.append(true).create(true), path, Kind::File)
         }
         opened => opened,
     }
 }
 
-fn open_one(options: &mut OpenOptions, path: &Utf8Path, folder: bool) -> Result<File, ErrorKind> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    File,
+    Folder,
+}
+
+/// Opens `path`, and fails if its last component is a link or is not of the `expected` kind.
+fn open_one(options: &mut OpenOptions, path: &Utf8Path, expected: Kind) -> Result<File, ErrorKind> {
     options.custom_flags(NO_FOLLOW);
-    let file = ride_out(|| options.open(path)).map_err(|error| match error.kind() {
+    let file = retry_while_busy(|| options.open(path)).map_err(|error| match error.kind() {
         io::ErrorKind::NotFound => ErrorKind::Missing,
         _ => error.into(),
     })?;
-    match information(&file)?.dwFileAttributes {
-        found if found & win::FILE_ATTRIBUTE_REPARSE_POINT != 0 => Err(ErrorKind::Link),
-        found if (found & win::FILE_ATTRIBUTE_DIRECTORY != 0) != folder => Err(ErrorKind::NotPlain),
-        _ => Ok(file),
+    let attributes = information(&file)?.dwFileAttributes;
+    if attributes & win::FILE_ATTRIBUTE_REPARSE_POINT != 0 {
+        return Err(ErrorKind::Link);
+    }
+    let found =
+        if attributes & win::FILE_ATTRIBUTE_DIRECTORY != 0 { Kind::Folder } else { Kind::File };
+    if found != expected {
+        return Err(ErrorKind::NotPlain);
+    }
+    Ok(file)
+}
+
+/// Repeats `attempt` while another program has the file, for up to [`SHARING_PATIENCE`].
+fn retry_while_busy<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    let start = Instant::now();
+    loop {
+        match attempt() {
+            Err(error) if is_busy(&error) && start.elapsed() < SHARING_PATIENCE => {
+                std::thread::sleep(Duration::from_millis(20));
+            }
+            result => return result,
+        }
     }
 }
 
-fn ride_out<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
-    let start = Instant::now();
-    loop {
-        let result = attempt();
-        let code = result.as_ref().err().and_then(io::Error::raw_os_error).map(i32::cast_unsigned);
-        let busy = matches!(code, Some(ERROR_SHARING_VIOLATION | ERROR_LOCK_VIOLATION));
-        if !busy || start.elapsed() >= SHARING_PATIENCE {
-            return result;
-        }
-        std::thread::sleep(Duration::from_millis(20));
-    }
+fn is_busy(error: &io::Error) -> bool {
+    let code = error.raw_os_error().map(i32::cast_unsigned);
+    matches!(code, Some(ERROR_SHARING_VIOLATION | ERROR_LOCK_VIOLATION))
 }
 
 fn information(file: &File) -> io::Result<win::BY_HANDLE_FILE_INFORMATION> {
@@ -113,7 +130,7 @@ pub(crate) fn stamp(file: &File) -> Result<Stamp, ErrorKind> {
 
 pub(crate) fn read_exact_at(file: &File, mut bytes: &mut [u8], mut offset: u64) -> io::Result<()> {
     while !bytes.is_empty() {
-        let count = ride_out(|| file.seek_read(bytes, offset))?;
+        let count = retry_while_busy(|| file.seek_read(bytes, offset))?;
         if count == 0 {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
@@ -131,5 +148,5 @@ pub(crate) fn sync_name(_path: &Utf8Path) -> io::Result<()> {
 pub(crate) fn open_lock(path: &Utf8Path) -> io::Result<File> {
     let mut options = OpenOptions::new();
     options.read(true).write(true).create(true).custom_flags(win::FILE_FLAG_OPEN_REPARSE_POINT);
-    ride_out(|| options.open(path))
+    retry_while_busy(|| options.open(path))
 }
