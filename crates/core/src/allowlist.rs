@@ -69,21 +69,24 @@ impl fmt::Display for AllowedPath {
 
 /// A path that an [`Allowlist`] refused.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{path} cannot be a destination: {fault}{}", self.near())]
+#[error("{path} cannot be a destination: {fault}{}", self.nearest_note())]
 #[non_exhaustive]
 pub struct NotAllowed {
     /// The path as given.
     pub path: String,
     /// What is wrong with it.
+    #[source]
     pub fault: PathFault,
     /// A listed path that differs only by case or Unicode form.
     pub nearest: Option<String>,
 }
 
 impl NotAllowed {
-    fn near(&self) -> String {
-        let note = |path| format!(" ({path} is, and differs only by case or Unicode form)");
-        self.nearest.as_ref().map(note).unwrap_or_default()
+    fn nearest_note(&self) -> String {
+        match &self.nearest {
+            Some(path) => format!(" ({path} is, and differs only by case or Unicode form)"),
+            None => String::new(),
+        }
     }
 }
 
@@ -104,6 +107,13 @@ mod tests {
             assert_eq!(refusal.nearest.as_deref(), Some("/r/ガ.txt"));
         }
         assert_eq!(unix("/r/a.txt").check("/r/b.txt").unwrap_err().nearest, None);
+    }
+
+    #[test]
+    fn the_source_of_a_refusal_is_its_fault() {
+        let refusal = unix("/r/a.txt").check("a.txt").unwrap_err();
+        let source = std::error::Error::source(&refusal).unwrap();
+        assert_eq!(source.downcast_ref(), Some(&PathFault::Relative));
     }
 
     fn names() -> impl Strategy<Value = Vec<String>> {

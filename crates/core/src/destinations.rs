@@ -26,7 +26,9 @@ impl Destinations {
     pub fn add_session(&mut self, session: &str, path: &str) -> Result<(), DestinationError> {
         let path = self.allowlist.check(path)?;
         self.sessions.entry(session.to_owned()).or_insert_with(|| path.clone());
-        self.resolve(Some(path.as_str()), Some(session)).map(drop)
+        // Fails if the session already had another destination.
+        self.resolve(Some(path.as_str()), Some(session))?;
+        Ok(())
     }
 
     /// The files that may be written.
@@ -40,18 +42,26 @@ impl Destinations {
         target: Option<&str>,
         session: Option<&str>,
     ) -> Result<AllowedPath, DestinationError> {
-        let target = target.map(|path| self.allowlist.check(path)).transpose()?;
-        let Some(session) = session else {
-            return target.or_else(|| self.default.clone()).ok_or(DestinationError::NoDefault);
+        let target = match target {
+            Some(path) => Some(self.allowlist.check(path)?),
+            None => None,
         };
-        match (self.sessions.get(session), target) {
-            (None, _) => Err(DestinationError::UnknownSession(session.to_owned())),
-            (Some(own), Some(target)) if *own != target => Err(DestinationError::WrongSession {
+        let Some(session) = session else {
+            return match target {
+                Some(target) => Ok(target),
+                None => self.default.clone().ok_or(DestinationError::NoDefault),
+            };
+        };
+        let Some(own) = self.sessions.get(session) else {
+            return Err(DestinationError::UnknownSession(session.to_owned()));
+        };
+        match target {
+            Some(target) if target != *own => Err(DestinationError::WrongSession {
                 session: session.to_owned(),
                 own: own.clone(),
                 target,
             }),
-            (Some(own), _) => Ok(own.clone()),
+            _ => Ok(own.clone()),
         }
     }
 }

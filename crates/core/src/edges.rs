@@ -1,4 +1,4 @@
-//! What can be compared of a file at a cost that does not grow with it.
+//! A text's length and its two ends: a check for changes that costs the same at any size.
 
 use crate::{Digest, Encoding, Hasher, Newline, ReportId, Style};
 
@@ -47,28 +47,30 @@ impl Edges {
 
     /// The style for entries after this text. Without `newline`, they follow its last line end.
     pub fn style(&self, encoding: Encoding, newline: Option<Newline>) -> Style {
-        let last_line_end = |bytes: &Vec<u8>| {
-            let lf = encoding.encode("\n");
-            let before = &bytes[..memchr::memmem::rfind(bytes, &lf)?];
-            Some(if before.ends_with(&encoding.encode("\r")) { Newline::CrLf } else { Newline::Lf })
-        };
-        let own = newline.or_else(|| [&self.tail, &self.head].into_iter().find_map(last_line_end));
-        Style::new(encoding, own.unwrap_or(Newline::Lf), newline.is_some())
+        match newline {
+            Some(newline) => Style { encoding, newline, convert: true },
+            None => {
+                let newline = last_line_end(&self.tail, encoding)
+                    .or_else(|| last_line_end(&self.head, encoding))
+                    .unwrap_or(Newline::Lf);
+                Style { encoding, newline, convert: false }
+            }
+        }
     }
 
-    /// What must follow this text for an entry to begin on a line of its own, with a line for
-    /// each report in `cut`, of which the text holds an incomplete copy.
+    /// The bytes to write between this text and the next entry, so that the entry begins on a line
+    /// of its own. They include a note for each report in `cut`, whose copy in the text is incomplete.
     pub fn lead_in(&self, style: Style, cut: impl IntoIterator<Item = ReportId>) -> Vec<u8> {
         let Style { encoding, newline, .. } = style;
         let mut bytes = Vec::new();
         let mut text = String::new();
         if encoding == Encoding::Utf16Le && self.len < 2 && encoding.bom().starts_with(&self.head) {
-            // Editors do not recognise UTF-16 without it.
+            // The byte order mark is missing or incomplete, and editors need it to recognise UTF-16.
             bytes.extend_from_slice(&encoding.bom()[self.head.len()..]);
         } else if self.len > 0 && self.head != encoding.bom() {
             let mut end = self.tail[self.tail.len().saturating_sub(2)..].to_vec();
             if !self.len.is_multiple_of(encoding.unit() as u64) {
-                // Half a code unit would shift every character after it.
+                // The text ends in half a code unit. Pad it, or every later character would shift.
                 bytes.push(0);
                 end.push(0);
             }
@@ -87,41 +89,19 @@ impl Edges {
     }
 }
 
-impl std::fmt::Debug for Edges {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "Edges({} bytes, {})", self.len, self.digest())
+/// The kind of the last line end in `bytes`, if they have one.
+fn last_line_end(bytes: &[u8], encoding: Encoding) -> Option<Newline> {
+    let at = memchr::memmem::rfind(bytes, &encoding.encode("\n"))?;
+    if bytes[..at].ends_with(&encoding.encode("\r")) {
+        Some(Newline::CrLf)
+    } else {
+        Some(Newline::Lf)
     }
 }
 
-/// A file's identity, size and timestamps. While they stand still, it has most likely not changed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Stamp([u64; 5]);
-
-impl Stamp {
-    /// Builds a stamp from a volume and file number, a size, and two times in the OS's own unit.
-    pub fn new(identity: [u64; 2], size: u64, times: [u64; 2]) -> Self {
-        Self([identity[0], identity[1], size, times[0], times[1]])
-    }
-
-    /// The file's size.
-    pub fn size(self) -> u64 {
-        self.0[2]
-    }
-
-    /// Whether both stamps are of one file, changed or not.
-    pub fn same_file(self, other: Self) -> bool {
-        self.0[..2] == other.0[..2]
-    }
-
-    /// The stamp as bytes to store.
-    pub fn to_bytes(self) -> Vec<u8> {
-        self.0.map(u64::to_le_bytes).concat()
-    }
-
-    /// Reads what [`Stamp::to_bytes`] wrote.
-    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        let words: [[u8; 8]; 5] = bytes.as_chunks().0.try_into().ok()?;
-        Some(Self(words.map(u64::from_le_bytes)))
+impl std::fmt::Debug for Edges {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Edges({} bytes, {})", self.len, self.digest())
     }
 }
 

@@ -99,9 +99,11 @@ impl EncodingCheck {
     }
 
     /// Takes the next part, and returns false if it shows the file to be something else.
+    /// `last` says that the file ends here, so that half a character at the end is an error.
     pub fn feed(&mut self, bytes: &[u8], last: bool) -> bool {
-        let first = !std::mem::replace(&mut self.started, true);
-        if first && self.is_lookalike(bytes) {
+        let first = !self.started;
+        self.started = true;
+        if first && self.looks_like_another_encoding(bytes) {
             return false;
         }
         let room = self.decoder.max_utf8_buffer_length_without_replacement(bytes.len());
@@ -110,17 +112,19 @@ impl EncodingCheck {
         result == DecoderResult::InputEmpty && !text.contains('\0')
     }
 
-    /// Shift_JIS and UTF-16 decode much that was never written in them, and entries appended on
-    /// that mistake would leave the file in two encodings.
-    fn is_lookalike(&self, head: &[u8]) -> bool {
+    /// Whether a file that starts with `head` is more likely in another encoding. Shift_JIS and
+    /// UTF-16 decode most bytes without error, so decoding alone would let a UTF-8 file pass, and
+    /// appending to it would mix two encodings.
+    fn looks_like_another_encoding(&self, head: &[u8]) -> bool {
         let reads_as = |encoding| Self::new(encoding).feed(head, false);
         match self.encoding {
             _ if head.is_empty() => false,
             Encoding::Utf8 => false,
             Encoding::ShiftJis => !head.is_ascii() && reads_as(Encoding::Utf8),
             Encoding::Utf16Le => {
-                let lines_of_bytes = head.contains(&b'\n') && reads_as(Encoding::ShiftJis);
-                head.starts_with(b"\xFE\xFF") || reads_as(Encoding::Utf8) || lines_of_bytes
+                let shift_jis_lines = head.contains(&b'\n') && reads_as(Encoding::ShiftJis);
+                let big_endian = head.starts_with(b"\xFE\xFF");
+                big_endian || reads_as(Encoding::Utf8) || shift_jis_lines
             }
         }
     }

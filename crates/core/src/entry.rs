@@ -57,24 +57,29 @@ impl<'a> Header<'a> {
     /// The report named by the header that `text` starts with.
     pub(crate) fn report_in(text: &str) -> Option<ReportId> {
         let (_, rest) = text.lines().next()?.split_once(REPORT_FIELD)?;
-        rest.split_once(' ')?.0.parse().ok().map(ReportId)
+        let (number, _) = rest.split_once(' ')?;
+        Some(ReportId(number.parse().ok()?))
     }
 }
 
 impl fmt::Display for Header<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { at, report, task, outcome } = self;
-        let flat = |field: &str| {
-            let breaks = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
-            field.split(breaks).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
-        };
-        let (id, title) = (flat(&task.id), flat(&task.title));
-        let session = flat(task.session.as_deref().unwrap_or("-"));
+        let id = on_one_line(&task.id);
+        let title = on_one_line(&task.title);
+        let session = on_one_line(task.session.as_deref().unwrap_or("-"));
         write!(
             f,
             "{OPENING}{at}{REPORT_FIELD}{report} | task {id} | {session} | {outcome} | {title}"
         )
     }
+}
+
+/// Replaces each run of control characters and line separators with a space, or drops it at an end.
+fn on_one_line(field: &str) -> String {
+    let is_break = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
+    let parts: Vec<_> = field.split(is_break).filter(|part| !part.is_empty()).collect();
+    parts.join(" ")
 }
 
 /// A report as it stands in a file: a header line, the body and a blank line.
@@ -96,14 +101,17 @@ impl Entry {
         for end in memchr::memchr2_iter(b'\n', b'\r', body.as_bytes()).chain([body.len()]) {
             let line = &body[start..end];
             if line.starts_with(OPENING) && line.contains(REPORT_FIELD) {
+                // Indented, so that a line of the body cannot pass for a header.
                 text.push(' ');
             }
             text.push_str(line);
             text.push_str(match &body.as_bytes()[end..] {
+                // The LF is converted in the next round.
                 [b'\r', b'\n', ..] if style.convert => "",
                 [b'\n', ..] if style.convert => newline,
                 [b'\n', ..] => "\n",
                 [b'\r', ..] => "\r",
+                // The end of the body: finish its last line, unless it is finished.
                 _ if body.ends_with('\n') => "",
                 _ if body.ends_with('\r') => "\n",
                 _ => newline,
@@ -133,8 +141,8 @@ impl Entry {
         &self.bytes
     }
 
-    /// Its length without the closing blank line.
-    pub(crate) fn essential_len(&self) -> usize {
+    /// An entry counts as whole once this many of its bytes are in the file.
+    pub(crate) fn len_without_blank_line(&self) -> usize {
         self.bytes.len() - self.style.newline.text().len() * self.style.encoding.unit()
     }
 }

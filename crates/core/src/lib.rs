@@ -26,6 +26,7 @@ mod names;
 mod path;
 mod reason;
 mod settle;
+mod stamp;
 mod task;
 mod time;
 
@@ -33,13 +34,14 @@ pub use allowlist::{AllowedPath, Allowlist, NotAllowed};
 pub use body::Body;
 pub use destinations::{DestinationError, Destinations};
 pub use digest::{Digest, Hasher};
-pub use edges::{Edges, Stamp};
+pub use edges::Edges;
 pub use encoding::{Encoding, EncodingCheck, Newline};
 pub use entry::{Entry, Header, ReportId, Style};
 pub use names::UnknownName;
 pub use path::{PathFault, PathRules};
 pub use reason::Reason;
 pub use settle::{Piece, Settler, Source};
+pub use stamp::Stamp;
 pub use task::{Label, LabelError, Outcome, Task, TaskStatus};
 pub use time::Timestamp;
 

@@ -49,14 +49,13 @@ impl PathRules {
 
     /// The one spelling of `path`, without `.` components or doubled separators.
     pub(crate) fn normalize(self, path: &str) -> Result<String, PathFault> {
-        let (mut normal, rest, separator) = match (self, path.as_bytes()) {
-            (Self::Unix, [b'/', ..]) => (String::new(), path, '/'),
-            (Self::Windows, [b'/' | b'\\', b'/' | b'\\', ..]) => return Err(PathFault::Unc),
-            (Self::Windows, [drive, b':', b'/' | b'\\', ..]) if drive.is_ascii_alphabetic() => {
-                (path[..2].to_ascii_uppercase(), &path[2..], '\\')
-            }
-            _ => return Err(PathFault::Relative),
+        let drive = self.drive(path)?;
+        let separator = match self {
+            Self::Unix => '/',
+            Self::Windows => '\\',
         };
+        let rest = &path[drive.len()..];
+        let mut normal = drive.to_ascii_uppercase();
         let mut ends_in_name = false;
         for name in rest.split(['/', separator]) {
             ends_in_name = !matches!(name, "" | ".");
@@ -69,18 +68,43 @@ impl PathRules {
         if ends_in_name { Ok(normal) } else { Err(PathFault::Folder) }
     }
 
+    /// The drive that an absolute path starts with, such as `c:`. On Unix it is empty.
+    fn drive(self, path: &str) -> Result<&str, PathFault> {
+        match (self, path.as_bytes()) {
+            (Self::Unix, [b'/', ..]) => Ok(""),
+            (Self::Windows, [b'/' | b'\\', b'/' | b'\\', ..]) => Err(PathFault::Unc),
+            (Self::Windows, [letter, b':', b'/' | b'\\', ..]) if letter.is_ascii_alphabetic() => {
+                Ok(&path[..2])
+            }
+            _ => Err(PathFault::Relative),
+        }
+    }
+
     fn check_name(self, name: &str) -> Result<(), PathFault> {
-        let fault = match self {
-            _ if name == ".." => PathFault::Parent,
-            _ if name.contains('\0') => PathFault::Character,
-            Self::Unix => return Ok(()),
-            _ if name.contains(':') => PathFault::Stream,
-            _ if name.contains(|c| c < ' ' || "<>\"|?*".contains(c)) => PathFault::Character,
-            _ if name.ends_with(['.', ' ']) => PathFault::TrailingDotOrSpace,
-            _ if is_device(name) => PathFault::Device,
-            Self::Windows => return Ok(()),
-        };
-        Err(fault)
+        if name == ".." {
+            Err(PathFault::Parent)
+        } else if name.contains('\0') {
+            Err(PathFault::Character)
+        } else {
+            match self {
+                Self::Unix => Ok(()),
+                Self::Windows => check_windows_name(name),
+            }
+        }
+    }
+}
+
+fn check_windows_name(name: &str) -> Result<(), PathFault> {
+    if name.contains(':') {
+        Err(PathFault::Stream)
+    } else if name.contains(|c| c < ' ' || "<>\"|?*".contains(c)) {
+        Err(PathFault::Character)
+    } else if name.ends_with(['.', ' ']) {
+        Err(PathFault::TrailingDotOrSpace)
+    } else if is_device(name) {
+        Err(PathFault::Device)
+    } else {
+        Ok(())
     }
 }
 

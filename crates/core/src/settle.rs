@@ -1,17 +1,20 @@
 //! Settling: telling planned entries from everything else in the unconfirmed part of a file.
 
+mod reader;
+
 use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::ops::Range;
 
 use memchr::memmem;
 
+use self::reader::BlockReader;
 use crate::entry::OPENING;
 use crate::{Encoding, Entry, Header, ReportId, Style};
 
 /// The most that is read at once, and the longest [`Piece::Foreign`].
 const BLOCK: u64 = 256 << 10;
-/// Characters enough to reach past the report number in any header.
+/// The report number ends within this many characters of the start of any header.
 const HEADER_PEEK: usize = 56;
 
 /// The text being settled.
@@ -72,14 +75,23 @@ pub struct Settler<'a, S: ?Sized> {
     encoding: Encoding,
     /// Planned entries not found yet, in the order they were to be written.
     missing: VecDeque<&'a Entry>,
+    /// Whether the file can still be appended to, which [`Piece::Unfinished`] needs.
     may_finish: bool,
-    /// `done..scanned` is known to be foreign, and `scanned..end` is still to be looked at.
-    done: u64,
+    /// Everything before this offset has been returned as pieces.
+    returned: u64,
+    /// `returned..scanned` is known to be foreign, and `scanned..end` is still to be looked at.
     scanned: u64,
     end: u64,
-    /// The piece that starts at `scanned`, and where it ends.
-    found: Option<(Piece, u64)>,
-    block: (u64, Vec<u8>),
+    /// The piece that starts at `scanned`. It waits until the foreign text before it is returned.
+    found: Option<Found>,
+    reader: BlockReader<'a, S>,
+}
+
+#[derive(Debug)]
+struct Found {
+    piece: Piece,
+    /// The offset just after it.
+    end: u64,
 }
 
 impl<'a, S: Source + ?Sized> Settler<'a, S> {
@@ -90,11 +102,11 @@ impl<'a, S: Source + ?Sized> Settler<'a, S> {
             encoding,
             missing: planned.iter().collect(),
             may_finish: true,
-            done: range.start,
+            returned: range.start,
             scanned: range.start,
             end: range.end,
             found: None,
-            block: (0, Vec::new()),
+            reader: BlockReader::new(source, range.end),
         }
     }
 
@@ -104,95 +116,133 @@ impl<'a, S: Source + ?Sized> Settler<'a, S> {
         Self { may_finish: false, ..self }
     }
 
-    fn step(&mut self) -> Result<Option<Piece>, S::Error> {
-        while self.found.is_none() && self.scanned < self.end && self.scanned - self.done < BLOCK {
+    fn next_piece(&mut self) -> Result<Option<Piece>, S::Error> {
+        self.scan()?;
+        if self.returned < self.scanned {
+            let len = BLOCK.min(self.scanned - self.returned);
+            let start = self.returned;
+            self.returned += len;
+            return Ok(Some(Piece::Foreign(self.reader.peek(start, len)?.to_vec())));
+        }
+        let Some(Found { piece, end }) = self.found.take() else { return Ok(None) };
+        self.returned = end;
+        self.scanned = match piece {
+            // Its bytes come next, as foreign text. Step over its header so as not to find it again.
+            Piece::Cut(_) => end + 1,
+            _ => end,
+        };
+        Ok(Some(piece))
+    }
+
+    /// Scans until it finds a piece, has passed a block of foreign text, or reaches the end.
+    fn scan(&mut self) -> Result<(), S::Error> {
+        while self.found.is_none()
+            && self.scanned < self.end
+            && self.scanned - self.returned < BLOCK
+        {
             if self.seek_opening()? {
-                self.found = self.judge(self.scanned)?;
-                self.scanned += u64::from(self.found.is_none());
+                match self.piece_at(self.scanned)? {
+                    Some(found) => self.found = Some(found),
+                    None => self.scanned += 1,
+                }
             }
         }
-        if self.done < self.scanned {
-            let range = self.done..self.scanned.min(self.done + BLOCK);
-            self.done = range.end;
-            return Ok(Some(Piece::Foreign(
-                self.peek(range.start, range.end - range.start)?.to_vec(),
-            )));
-        }
-        Ok(self.found.take().map(|(piece, end)| {
-            self.done = end;
-            // A cut copy takes no bytes of its own, and must not be judged again.
-            self.scanned = end + u64::from(matches!(piece, Piece::Cut(_)));
-            piece
-        }))
+        Ok(())
     }
 
     /// Moves `scanned` forward, and returns true if a header may start there.
     fn seek_opening(&mut self) -> Result<bool, S::Error> {
         let opening = self.encoding.encode(OPENING);
-        let (at, width) = (self.scanned, opening.len() as u64);
-        if self.end - at < width {
+        if self.end - self.scanned < opening.len() as u64 {
+            // The last few bytes may be the start of a header that was cut off.
             return Ok(true);
         }
-        let ahead = self.ahead(at, width)?;
-        let hit = memmem::find(ahead, &opening);
-        self.scanned += hit.unwrap_or(ahead.len() + 1 - opening.len()) as u64;
-        Ok(hit.is_some())
+        let ahead = self.reader.peek_at_least(self.scanned, opening.len() as u64)?;
+        match memmem::find(ahead, &opening) {
+            Some(offset) => {
+                self.scanned += offset as u64;
+                Ok(true)
+            }
+            None => {
+                // Stop short of the block's end, since an opening may span two blocks.
+                self.scanned += (ahead.len() + 1 - opening.len()) as u64;
+                Ok(false)
+            }
+        }
     }
 
-    /// The piece that starts at `at`, and where it ends.
-    fn judge(&mut self, at: u64) -> Result<Option<(Piece, u64)>, S::Error> {
-        let encoding = self.encoding;
-        let head = self.peek(at, (HEADER_PEEK * encoding.unit()) as u64)?;
-        let named = Header::report_in(&encoding.decode(head).unwrap_or_else(|lossy| lossy));
+    /// The piece that starts at `at`, or `None` if the text there is foreign.
+    fn piece_at(&mut self, at: u64) -> Result<Option<Found>, S::Error> {
+        let named = self.report_named_at(at)?;
         let planned = match named {
             Some(report) => self.missing.iter().find(|entry| entry.report() == report).copied(),
-            // Too little is left to tell whose header it was. Ours starts a line and comes in order.
+            // The header may have been cut before its number. Entries are written in order and at
+            // the start of a line, so it can only be the first one that is missing.
             None if !self.missing.is_empty() && self.starts_line(at)? => Some(self.missing[0]),
             None => None,
         };
         let mut cut = None;
         if let Some(entry) = planned {
-            let (report, shared) = (entry.report(), self.shared(at, entry)?);
-            if self.may_finish && shared < entry.bytes().len() && at + shared as u64 == self.end {
-                let rest = entry.bytes()[shared..].to_vec();
-                return Ok(Some((Piece::Unfinished { report, rest }, self.end)));
+            let report = entry.report();
+            let matched = self.matching_len(at, entry)?;
+            let text_ends_within = matched < entry.bytes().len() && at + matched as u64 == self.end;
+            if self.may_finish && text_ends_within {
+                let rest = entry.bytes()[matched..].to_vec();
+                return Ok(Some(Found {
+                    piece: Piece::Unfinished { report, rest },
+                    end: self.end,
+                }));
             }
-            if shared >= entry.essential_len() {
-                return Ok(Some(self.take(at, entry, shared)));
+            if matched >= entry.len_without_blank_line() {
+                return Ok(Some(self.mark_found(at, entry, matched)));
             }
-            cut = (shared > OPENING.len() * encoding.unit()).then_some((Piece::Cut(report), at));
+            // The opening alone could be anyone's.
+            if matched > OPENING.len() * self.encoding.unit() {
+                cut = Some(Found { piece: Piece::Cut(report), end: at });
+            }
         }
         if let Some(report) = named {
             for entry in self.source.alternatives(report)? {
-                let shared = self.shared(at, &entry)?;
-                if shared >= entry.essential_len() {
-                    return Ok(Some(self.take(at, &entry, shared)));
+                let matched = self.matching_len(at, &entry)?;
+                if matched >= entry.len_without_blank_line() {
+                    return Ok(Some(self.mark_found(at, &entry, matched)));
                 }
             }
         }
         Ok(cut)
     }
 
-    fn take(&mut self, at: u64, entry: &Entry, shared: usize) -> (Piece, u64) {
-        let (report, style) = (entry.report(), entry.style());
+    /// The report number in the header at `at`, if there is one.
+    fn report_named_at(&mut self, at: u64) -> Result<Option<ReportId>, S::Error> {
+        let head = self.reader.peek(at, (HEADER_PEEK * self.encoding.unit()) as u64)?;
+        // Malformed bytes do not matter here: `head` may well end within a character.
+        let (Ok(text) | Err(text)) = self.encoding.decode(head);
+        Ok(Header::report_in(&text))
+    }
+
+    /// Takes `entry` off the missing list, and returns its piece.
+    fn mark_found(&mut self, at: u64, entry: &Entry, matched: usize) -> Found {
+        let report = entry.report();
         if let Some(index) = self.missing.iter().position(|entry| entry.report() == report) {
             self.missing.remove(index);
         }
-        let len = if shared == entry.bytes().len() { shared } else { entry.essential_len() };
-        (Piece::Entry { report, style, bytes: entry.bytes()[..len].to_vec() }, at + len as u64)
+        let has_blank_line = matched == entry.bytes().len();
+        let len = if has_blank_line { matched } else { entry.len_without_blank_line() };
+        let bytes = entry.bytes()[..len].to_vec();
+        Found { piece: Piece::Entry { report, style: entry.style(), bytes }, end: at + len as u64 }
     }
 
-    /// How many of the entry's first bytes stand at `at`.
-    fn shared(&mut self, at: u64, entry: &Entry) -> Result<usize, S::Error> {
-        let mut shared = 0;
+    /// How many of the entry's first bytes are in the text at `at`.
+    fn matching_len(&mut self, at: u64, entry: &Entry) -> Result<usize, S::Error> {
+        let mut matched = 0;
         for wanted in entry.bytes().chunks(BLOCK as usize / 2) {
-            let found = self.peek(at + shared as u64, wanted.len() as u64)?;
+            let found = self.reader.peek(at + matched as u64, wanted.len() as u64)?;
             if found != wanted {
-                return Ok(shared + found.iter().zip(wanted).take_while(|(a, b)| a == b).count());
+                return Ok(matched + found.iter().zip(wanted).take_while(|(a, b)| a == b).count());
             }
-            shared += wanted.len();
+            matched += wanted.len();
         }
-        Ok(shared)
+        Ok(matched)
     }
 
     fn starts_line(&self, at: u64) -> Result<bool, S::Error> {
@@ -201,28 +251,13 @@ impl<'a, S: Source + ?Sized> Settler<'a, S> {
             || before == self.encoding.bom()
             || before.ends_with(&self.encoding.encode("\n")))
     }
-
-    /// The `len` bytes at `at`, or fewer at the end. `len` is at most [`BLOCK`].
-    fn peek(&mut self, at: u64, len: u64) -> Result<&[u8], S::Error> {
-        let ahead = self.ahead(at, len)?;
-        Ok(&ahead[..ahead.len().min(len as usize)])
-    }
-
-    /// As [`Self::peek`], with whatever else is already in memory.
-    fn ahead(&mut self, at: u64, len: u64) -> Result<&[u8], S::Error> {
-        let (start, bytes) = &self.block;
-        if at < *start || self.end.min(at + len) > start + bytes.len() as u64 {
-            self.block = (at, self.source.read(at..self.end.min(at + BLOCK))?);
-        }
-        Ok(&self.block.1[(at - self.block.0) as usize..])
-    }
 }
 
 impl<S: Source + ?Sized> Iterator for Settler<'_, S> {
     type Item = Result<Piece, S::Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.step().transpose()
+        self.next_piece().transpose()
     }
 }
 

@@ -19,7 +19,10 @@ impl Timestamp {
 
 impl From<SystemTime> for Timestamp {
     fn from(time: SystemTime) -> Self {
-        Self(time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs().cast_signed()))
+        match time.duration_since(UNIX_EPOCH) {
+            Ok(since) => Self(since.as_secs().cast_signed()),
+            Err(_before_1970) => Self(0),
+        }
     }
 }
 

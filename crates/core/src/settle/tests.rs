@@ -48,7 +48,7 @@ fn a_batch_cut_at_any_byte_is_finished() {
 #[test]
 fn a_cut_copy_under_other_text_is_debris() {
     let planned = [entry(1, "the body", PLAIN)];
-    for cut in 5..planned[0].essential_len() {
+    for cut in 5..planned[0].len_without_blank_line() {
         let text = [&planned[0].bytes()[..cut], b"#other\n"].concat();
         assert_eq!(settle(&text, &planned), [Piece::Cut(ReportId(1)), Piece::Foreign(text)]);
     }
@@ -93,8 +93,8 @@ proptest! {
             let entry = entry(report, &body, style);
             let len = match fate {
                 0 => entry.bytes().len(),
-                1 => entry.essential_len(),
-                2 => cut.index(entry.essential_len()),
+                1 => entry.len_without_blank_line(),
+                2 => cut.index(entry.len_without_blank_line()),
                 _ => 0,
             };
             expected.extend((fate < 2).then_some(report));
