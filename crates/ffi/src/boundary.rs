@@ -30,7 +30,7 @@ impl Call<'_> {
         let request = match len {
             0 => Ok(&b"{}"[..]),
             _ if request.is_null() => Err(null("request")),
-            // Such as -1, in the hope that it means "up to the NUL".
+            // A caller may pass -1, wrongly expecting it to mean "up to the NUL".
             _ if len > isize::MAX as usize => {
                 Err(invalid("len is no length", "pass the request's length in bytes"))
             }
@@ -46,37 +46,38 @@ impl Call<'_> {
         call: impl FnOnce(&Host, &Q) -> Result<R>,
     ) -> i32 {
         let Self { handle, request, reply } = self;
-        // A claim whose reply goes nowhere would lose its task.
+        // Do nothing if the reply cannot be returned: a claimed task, for one, would be lost.
         let Some(reply) = reply else { return TSUIKI_ERROR };
         answer(Some(reply), || {
-            let (handle, request) = (handle.ok_or_else(|| null("host"))?, input::parse(request?)?);
+            let handle = handle.ok_or_else(|| null("host"))?;
+            let request = input::parse(request?)?;
             let reply = handle.with(|host| call(host, &request))?;
             Ok(Some(serde_json::to_string(&reply).expect("replies have only string keys")))
         })
     }
 }
 
-/// Runs `work`, and hands the caller its JSON or that of its error.
+/// Runs `work`, puts its JSON or its error's in `out`, and returns the result code.
 pub(crate) fn answer(
     out: Option<&mut *mut c_char>,
     work: impl FnOnce() -> Result<Option<String>>,
 ) -> i32 {
-    let bug = |_| {
-        Err(Error::new(
+    let result = match catch_unwind(AssertUnwindSafe(work)) {
+        Ok(result) => result,
+        Err(_panic) => Err(Error::new(
             Code::Internal,
             "tsuiki panicked",
             "the call is safe to repeat; please report this",
-        ))
+        )),
     };
-    let (code, json) = match catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(bug) {
-        Ok(json) => (TSUIKI_OK, json),
-        Err(error) => (TSUIKI_ERROR, Some(error.to_json())),
-    };
+    let code = if result.is_ok() { TSUIKI_OK } else { TSUIKI_ERROR };
+    let json = result.unwrap_or_else(|error| Some(error.to_json()));
     if let Some(out) = out {
-        // JSON has no raw NUL.
-        *out = json
-            .and_then(|json| CString::new(json).ok())
-            .map_or(std::ptr::null_mut(), CString::into_raw);
+        *out = match json.map(CString::new) {
+            Some(Ok(json)) => json.into_raw(),
+            // `CString::new` fails only on a NUL, and JSON escapes those.
+            Some(Err(_)) | None => std::ptr::null_mut(),
+        };
     }
     code
 }
@@ -85,8 +86,11 @@ pub(crate) fn answer(
 ///
 /// `text` is null, or NUL-terminated and valid for `'a`.
 pub(crate) unsafe fn c_str<'a>(text: *const c_char) -> Option<&'a CStr> {
+    if text.is_null() {
+        return None;
+    }
     // SAFETY: as the caller promised.
-    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })
+    Some(unsafe { CStr::from_ptr(text) })
 }
 
 pub(crate) fn null(argument: &str) -> Error {

@@ -13,10 +13,11 @@ use ::tsuiki_host::{Code, Error, Host, Result};
 
 use crate::boundary::invalid;
 
-/// Held shared by each call, and alone by a fork.
+/// Each call holds this for reading, and a fork for writing, so that no call starts during a fork.
 static CALLS: RwLock<()> = RwLock::new(());
-/// Locked only under [`CALLS`].
+/// The host of every open handle. Take [`CALLS`] first, so that a fork never finds this locked.
 static OPEN: Mutex<Vec<Arc<Host>>> = Mutex::new(Vec::new());
+/// Set in a child that was forked during a call, and so may have an open SQLite connection.
 static INHERITED_CONNECTION: AtomicBool = AtomicBool::new(false);
 
 /// An open home.
@@ -36,12 +37,15 @@ impl tsuiki_host {
                 "start workers with spawn or exec instead",
             ));
         }
-        let home = home.map(CStr::to_str).transpose();
-        let home = home.map_err(|_| invalid("home is not UTF-8", "pass the path as UTF-8"))?;
+        let home = match home.map(CStr::to_str) {
+            Some(Ok(path)) => Some(camino::Utf8Path::new(path)),
+            Some(Err(_)) => return Err(invalid("home is not UTF-8", "pass the path as UTF-8")),
+            None => None,
+        };
         #[cfg(unix)]
-        fork::prepare_for();
+        fork::install_handlers();
         let _call = CALLS.read();
-        let host = Arc::new(Host::open(home.map(camino::Utf8Path::new))?);
+        let host = Arc::new(Host::open(home)?);
         open_hosts().push(Arc::clone(&host));
         Ok(Self { host, process: std::process::id() })
     }
@@ -55,13 +59,17 @@ impl tsuiki_host {
         call(&self.host)
     }
 
-    /// A parent's handle stays in [`OPEN`], and so is never dropped in the child.
+    /// In a forked child this leaves the parent's host in [`OPEN`], so that it is never dropped there.
     pub(crate) fn close(self) {
         if self.process == std::process::id() {
-            let (_call, mut open) = (CALLS.read(), open_hosts());
+            let _call = CALLS.read();
+            let mut open = open_hosts();
             open.retain(|host| !Arc::ptr_eq(host, &self.host));
+            // Frees the list with the last handle, so that leak checkers see nothing left.
             open.shrink_to_fit();
-            drop((open, self));
+            drop(open);
+            // The connection closes here, while `_call` still tells a fork that a call is running.
+            drop(self);
         }
     }
 }
@@ -78,14 +86,15 @@ mod fork {
 
     use super::{CALLS, INHERITED_CONNECTION, Ordering, open_hosts};
 
-    type Quiet = ManuallyDrop<RwLockWriteGuard<'static, ()>>;
+    type CallsBlocked = ManuallyDrop<RwLockWriteGuard<'static, ()>>;
 
     thread_local! {
-        /// With no destructor, it can be reached at any point in a thread's life.
-        static QUIET: Cell<Option<Quiet>> = const { Cell::new(None) };
+        /// The lock on [`CALLS`], from just before a fork until just after. `ManuallyDrop` leaves
+        /// it without a destructor, so it can be used even while the thread is exiting.
+        static CALLS_BLOCKED: Cell<Option<CallsBlocked>> = const { Cell::new(None) };
     }
 
-    pub(super) fn prepare_for() {
+    pub(super) fn install_handlers() {
         static ONCE: Once = Once::new();
         ONCE.call_once(|| {
             // SAFETY: they are plain functions, which the C library forgets if this one is unloaded.
@@ -93,21 +102,27 @@ mod fork {
         });
     }
 
-    /// Does not wait: Node forks on its event loop to start a program.
+    /// Closes every connection, unless a call is running. It does not wait for that call, since
+    /// Node forks on its event loop to start a program.
     extern "C" fn before() {
-        if let Ok(quiet) = CALLS.try_write() {
-            open_hosts().iter().for_each(|host| host.disconnect());
-            QUIET.set(Some(ManuallyDrop::new(quiet)));
+        if let Ok(guard) = CALLS.try_write() {
+            for host in open_hosts().iter() {
+                host.disconnect();
+            }
+            CALLS_BLOCKED.set(Some(ManuallyDrop::new(guard)));
         }
     }
 
     extern "C" fn in_parent() {
-        drop(QUIET.take().map(ManuallyDrop::into_inner));
+        if let Some(guard) = CALLS_BLOCKED.take() {
+            drop(ManuallyDrop::into_inner(guard));
+        }
     }
 
     extern "C" fn in_child() {
-        if QUIET.take().map(ManuallyDrop::into_inner).is_none() {
-            INHERITED_CONNECTION.store(true, Ordering::Relaxed);
+        match CALLS_BLOCKED.take() {
+            Some(guard) => drop(ManuallyDrop::into_inner(guard)),
+            None => INHERITED_CONNECTION.store(true, Ordering::Relaxed),
         }
     }
 }

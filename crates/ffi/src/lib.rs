@@ -170,7 +170,7 @@ pub unsafe extern "C" fn tsuiki_flush(
     reply_json: *mut *mut c_char,
 ) -> i32 {
     // SAFETY: the header's contract.
-    unsafe { Call::new(host, request, len, reply_json) }.run(|host, Nothing {}| host.flush())
+    unsafe { Call::new(host, request, len, reply_json) }.run(|host, EmptyRequest {}| host.flush())
 }
 
 /// What is going on, and what needs a person.
@@ -184,7 +184,7 @@ pub unsafe extern "C" fn tsuiki_status(
     reply_json: *mut *mut c_char,
 ) -> i32 {
     // SAFETY: the header's contract.
-    unsafe { Call::new(host, request, len, reply_json) }.run(|host, Nothing {}| host.status())
+    unsafe { Call::new(host, request, len, reply_json) }.run(|host, EmptyRequest {}| host.status())
 }
 
 /// Reports with their text, oldest first. Each is a line of `tsuiki log --json`.
@@ -246,7 +246,7 @@ pub unsafe extern "C" fn tsuiki_accept(
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Nothing {}
+struct EmptyRequest {}
 
 fn log(host: &Host, request: &::tsuiki_host::request::Log) -> Result<serde_json::Value, Error> {
     let mut reports = Vec::new();
