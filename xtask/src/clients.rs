@@ -6,27 +6,94 @@ use tsuiki_tests::Scene;
 
 use crate::shell::{Run, cmd, fresh, need, npm_install, python, root, target};
 
+/// The shared library, as `cargo build` leaves it.
+const LIBRARY: &str = "debug/libtsuiki.so";
+
 pub(crate) fn run() -> Result<()> {
     cmd!("cargo build --quiet").run()?;
-    let library = target("debug/libtsuiki.so");
-    c(&library)?;
-    node(&library)?;
-
+    let ffi = root("crates/ffi");
+    check_c(&ffi)?;
+    check_node(&ffi)?;
     let tools = python("clients", "mcp==2.4.* mypy==2.* ruff==0.17.*")?;
-    let source = root("crates/ffi/python");
+    check_python(&ffi, &tools)?;
+    check_mcp(&tools)
+}
+
+fn check_c(ffi: &Utf8Path) -> Result<()> {
+    need("valgrind", "valgrind")?;
+    let folder = fresh(target("clients/c"))?;
+    build_c_test(ffi, &folder)?;
+    cmd!("valgrind --quiet --leak-check=full --error-exitcode=9")
+        .args(["--errors-for-leak-kinds=definite,indirect,possible", "./test"])
+        .current_dir(folder)
+        .run()?;
+    let exports =
+        cmd!("nm --dynamic --defined-only --format=just-symbols {}", target(LIBRARY)).read()?;
+    only_exports_its_own(&exports)
+}
+
+/// Builds `folder/test` from the C test and the header in `ffi`, linked to today's library.
+pub(crate) fn build_c_test(ffi: &Utf8Path, folder: &Utf8Path) -> Result<()> {
+    let lib = target("debug");
+    let flags = "-std=c11 -g -Wall -Wextra -Wpedantic -Werror -pthread";
+    cmd!("cc c/test.c -Iinclude -L{} -Wl,-rpath,{} -ltsuiki -o {}/test", lib, lib, folder)
+        .args(flags.split(' '))
+        .current_dir(ffi)
+        .run()
+}
+
+pub(crate) fn only_exports_its_own(symbols: &str) -> Result<()> {
+    let others: Vec<_> =
+        symbols.lines().filter(|name| !name.starts_with("tsuiki_")).take(9).collect();
+    ensure!(others.is_empty() && !symbols.is_empty(), "libtsuiki also exports {others:?}");
+    Ok(())
+}
+
+fn check_node(ffi: &Utf8Path) -> Result<()> {
+    let source = ffi.join("node");
+    npm_install(&source, &[])?;
+    cmd!("npm run --silent lint").current_dir(&source).run()?;
+    test_node_package(ffi, &fresh(target("clients/node"))?)
+}
+
+/// Packs the Node package in `ffi`, installs it in the empty folder `project`, and runs its tests
+/// there against today's library.
+pub(crate) fn test_node_package(ffi: &Utf8Path, project: &Utf8Path) -> Result<()> {
+    let source = ffi.join("node");
+    let package =
+        cmd!("npm pack --silent --pack-destination {}", project).current_dir(&source).read()?;
+    std::fs::write(project.join("package.json"), r#"{"type":"module"}"#)?;
+    npm_install(project, &[project.join(package.trim()).as_str()])?;
+    cmd!("cp test.js example.js {}", project).current_dir(&source).run()?;
+    cmd!("node --test --test-reporter=spec test.js")
+        .current_dir(project)
+        .env("TSUIKI_LIBRARY", target(LIBRARY))
+        .run()
+}
+
+fn check_python(ffi: &Utf8Path, tools: &Utf8Path) -> Result<()> {
+    let source = ffi.join("python");
     for line in ["{}/ruff check . ../../../xtask", "{}/ruff format --check", "{}/mypy"] {
         cmd!(line, tools).current_dir(&source).run()?;
     }
-    // From a copy, since the build leaves files beside its source.
+    // Installed from a copy, since the build leaves files beside its source.
     let copy = fresh(target("clients/python"))?;
     cmd!("cp -R {}/. {}", source, copy).run()?;
     cmd!("{}/pip install --quiet --disable-pip-version-check --force-reinstall {}", tools, copy)
         .run()?;
-    cmd!("{}/python -m unittest -v", tools)
-        .current_dir(&source)
-        .env("TSUIKI_LIBRARY", &library)
-        .run()?;
+    test_python_package(ffi, tools)
+}
 
+/// Runs the Python tests in `ffi` against today's library. `tools` holds the programs of an
+/// environment in which the package is installed.
+pub(crate) fn test_python_package(ffi: &Utf8Path, tools: &Utf8Path) -> Result<()> {
+    cmd!("{}/python -m unittest -v", tools)
+        .current_dir(ffi.join("python"))
+        .env("TSUIKI_LIBRARY", target(LIBRARY))
+        .run()
+}
+
+fn check_mcp(tools: &Utf8Path) -> Result<()> {
     let scene = Scene::new(target("debug/tsuiki"));
     scene.ok("target add a.txt --session one");
     let mut client = scene.isolated(tools.join("python"));
@@ -38,41 +105,4 @@ pub(crate) fn run() -> Result<()> {
         "each style's report should be in the file once"
     );
     Ok(())
-}
-
-fn c(library: &Utf8Path) -> Result<()> {
-    need("valgrind", "valgrind")?;
-    let (folder, lib) = (fresh(target("clients/c"))?, target("debug"));
-    let flags = "-std=c11 -g -Wall -Wextra -Wpedantic -Werror -pthread -Icrates/ffi/include";
-    cmd!("cc crates/ffi/c/test.c -L{} -Wl,-rpath,{} -ltsuiki -o {}/test", lib, lib, folder)
-        .args(flags.split(' '))
-        .run()?;
-    let valgrind = "valgrind --quiet --leak-check=full --errors-for-leak-kinds=definite,indirect,possible --error-exitcode=9 ./test";
-    cmd!(valgrind).current_dir(folder).run()?;
-    only_exports_its_own(
-        &cmd!("nm --dynamic --defined-only --format=just-symbols {}", library).read()?,
-    )
-}
-
-pub(crate) fn only_exports_its_own(symbols: &str) -> Result<()> {
-    let others: Vec<_> =
-        symbols.lines().filter(|name| !name.starts_with("tsuiki_")).take(9).collect();
-    ensure!(others.is_empty() && !symbols.is_empty(), "libtsuiki also exports {others:?}");
-    Ok(())
-}
-
-/// The tests run against the packed package, as installed in another project.
-fn node(library: &Utf8Path) -> Result<()> {
-    let (source, project) = (root("crates/ffi/node"), fresh(target("clients/node"))?);
-    npm_install(&source, &[])?;
-    cmd!("npm run --silent lint").current_dir(&source).run()?;
-    let package =
-        cmd!("npm pack --silent --pack-destination {}", project).current_dir(&source).read()?;
-    std::fs::write(project.join("package.json"), r#"{"type":"module"}"#)?;
-    npm_install(&project, &[project.join(package.trim()).as_str()])?;
-    cmd!("cp test.js example.js {}", project).current_dir(&source).run()?;
-    cmd!("node --test --test-reporter=spec test.js")
-        .current_dir(&project)
-        .env("TSUIKI_LIBRARY", library)
-        .run()
 }

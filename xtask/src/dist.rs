@@ -12,80 +12,104 @@ use crate::shell::{Run, cmd, fresh, need, npm_install, python, root, target};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-pub(crate) fn run(check: bool) -> Result<()> {
-    let archive = build()?;
-    println!("{archive}");
-    if check {
-        from_the_archive(&archive)?;
-        from_the_crates()?;
-    }
-    Ok(())
+/// Builds the archive, then tries each way to install.
+pub(crate) fn check() -> Result<()> {
+    install_from_archive(&build()?)?;
+    install_from_crates()
 }
 
-fn build() -> Result<Utf8PathBuf> {
+/// Builds the archive, and prints and returns its path.
+pub(crate) fn build() -> Result<Utf8PathBuf> {
     cmd!("cargo build --quiet --release --locked").run()?;
     let rustc = cmd!("rustc -vV").read()?;
     let platform = rustc.lines().find_map(|line| line.strip_prefix("host: ")).context("no host")?;
-    let (dist, name) = (fresh(target("dist"))?, format!("tsuiki-{VERSION}-{platform}"));
-    let place = |path: &str| {
-        let path = dist.join(&name).join(path);
-        fs::create_dir_all(path.parent().unwrap_or(&path)).map(|()| path)
-    };
-    let copy = |from: Utf8PathBuf, folder: &str| {
-        let to = place(&format!("{folder}/{}", from.file_name().unwrap_or_default()))?;
-        fs::copy(&from, &to).with_context(|| format!("cannot copy {from}")).map(|_| to)
-    };
-    let built = |name: &str| target("release").join(name);
-    let program = copy(built(&format!("tsuiki{EXE_SUFFIX}")), "bin")?;
-    for folder in ["lib", "node", "python/src/tsuiki"] {
-        copy(built(&format!("{DLL_PREFIX}tsuiki{DLL_SUFFIX}")), folder)?;
-    }
-    let archive =
-        copy(built(if cfg!(target_env = "msvc") { "tsuiki.lib" } else { "libtsuiki.a" }), "lib")?;
-    if cfg!(target_os = "linux") {
-        hide_other_symbols(&archive)?;
-    }
-    for (from, to, names) in [
-        ("", ".", "README.md"),
-        ("crates/ffi/include", "include", "tsuiki.h"),
-        ("crates/ffi/node", "node", "package.json tsuiki.js index.d.ts example.js"),
-        ("crates/ffi/python", "python", "pyproject.toml example.py"),
-        (
-            "crates/ffi/python/src/tsuiki",
-            "python/src/tsuiki",
-            "__init__.py _library.py replies.py py.typed",
-        ),
-    ] {
-        names.split(' ').try_for_each(|name| copy(root(from).join(name), to).map(drop))?;
-    }
+    let dist = fresh(target("dist"))?;
+    let name = format!("tsuiki-{VERSION}-{platform}");
+    let top = dist.join(&name);
+
+    add_command(&top)?;
+    add_libraries(&top)?;
+    add_wrappers(&top)?;
+    copy_into(&top, &root("README.md"))?;
     for page in root("docs").read_dir_utf8()? {
-        copy(page?.into_path(), "docs")?;
+        copy_into(&top.join("docs"), page?.path())?;
     }
+
+    cmd!("tar -czf {}.tar.gz {}", name, name).current_dir(&dist).run()?;
+    let archive = dist.join(name + ".tar.gz");
+    println!("{archive}");
+    Ok(archive)
+}
+
+/// The command, its shell completions and its manual pages.
+fn add_command(top: &Utf8Path) -> Result<()> {
+    let program = copy_into(&top.join("bin"), &target(&format!("release/tsuiki{EXE_SUFFIX}")))?;
+    for (shell, path) in [
+        ("bash", "share/bash-completion/completions/tsuiki"),
+        ("zsh", "share/zsh/site-functions/_tsuiki"),
+        ("fish", "share/fish/vendor_completions.d/tsuiki.fish"),
+        ("powershell", "share/powershell/tsuiki.ps1"),
+    ] {
+        write(&top.join(path), &cmd!("{} completions {}", program, shell).read()?)?;
+    }
+    let manual = top.join("share/man/man1");
+    fs::create_dir_all(&manual)?;
+    Ok(clap_mangen::generate_to(tsuiki_cli::command(), manual)?)
+}
+
+/// The shared and the static library, with the header and the pkg-config file.
+fn add_libraries(top: &Utf8Path) -> Result<()> {
+    copy_into(&top.join("lib"), &shared_library())?;
+    let name = if cfg!(target_env = "msvc") { "tsuiki.lib" } else { "libtsuiki.a" };
+    let static_library = copy_into(&top.join("lib"), &target("release").join(name))?;
+    if cfg!(target_os = "linux") {
+        hide_other_symbols(&static_library)?;
+    }
+    copy_into(&top.join("include"), &root("crates/ffi/include/tsuiki.h"))?;
     let pkg_config = format!(
         "prefix=${{pcfiledir}}/../..\n\nName: tsuiki\nDescription: Appends AI agents' reports exactly once\nVersion: {VERSION}\n\
          Cflags: -I${{prefix}}/include\nLibs: -L${{prefix}}/lib -ltsuiki\nLibs.private: -lpthread -ldl -lm\n"
     );
-    fs::write(place("lib/pkgconfig/tsuiki.pc")?, pkg_config)?;
-    for (shell, path) in [
-        ("bash", "bash-completion/completions/tsuiki"),
-        ("zsh", "zsh/site-functions/_tsuiki"),
-        ("fish", "fish/vendor_completions.d/tsuiki.fish"),
-        ("powershell", "powershell/tsuiki.ps1"),
-    ] {
-        fs::write(
-            place(&format!("share/{path}"))?,
-            cmd!("{} completions {}", program, shell).read()?,
-        )?;
-    }
-    clap_mangen::generate_to(
-        tsuiki_cli::command(),
-        place("share/man/man1/tsuiki.1")?.with_file_name(""),
-    )?;
-    cmd!("tar -czf {}.tar.gz {}", name, name).current_dir(&dist).run()?;
-    Ok(dist.join(name + ".tar.gz"))
+    write(&top.join("lib/pkgconfig/tsuiki.pc"), &pkg_config)
 }
 
-/// Or a program with its own SQLite could not link the static library.
+/// The Node and Python packages, each with its own copy of the shared library.
+fn add_wrappers(top: &Utf8Path) -> Result<()> {
+    for (folder, names) in [
+        ("node", "package.json tsuiki.js index.d.ts example.js"),
+        ("python", "pyproject.toml example.py"),
+        ("python/src/tsuiki", "__init__.py _library.py replies.py py.typed"),
+    ] {
+        for name in names.split(' ') {
+            copy_into(&top.join(folder), &root("crates/ffi").join(folder).join(name))?;
+        }
+    }
+    for folder in ["node", "python/src/tsuiki"] {
+        copy_into(&top.join(folder), &shared_library())?;
+    }
+    Ok(())
+}
+
+fn shared_library() -> Utf8PathBuf {
+    target(&format!("release/{DLL_PREFIX}tsuiki{DLL_SUFFIX}"))
+}
+
+/// Copies `file` into `folder`, which it creates, and returns the copy's path.
+fn copy_into(folder: &Utf8Path, file: &Utf8Path) -> Result<Utf8PathBuf> {
+    fs::create_dir_all(folder)?;
+    let copy = folder.join(file.file_name().context("no file name")?);
+    fs::copy(file, &copy).with_context(|| format!("cannot copy {file}"))?;
+    Ok(copy)
+}
+
+/// Writes a file, creating its folders.
+fn write(path: &Utf8Path, text: &str) -> Result<()> {
+    fs::create_dir_all(path.parent().context("no folder")?)?;
+    Ok(fs::write(path, text)?)
+}
+
+/// Leaves only `tsuiki_*` global in the static library. Otherwise its SQLite would clash with
+/// that of a program that has its own.
 fn hide_other_symbols(archive: &Utf8Path) -> Result<()> {
     need("objcopy", "binutils")?;
     let object = archive.with_extension("o");
@@ -110,20 +134,20 @@ fn hide_other_symbols(archive: &Utf8Path) -> Result<()> {
     Ok(fs::remove_file(object)?)
 }
 
-fn main_job(program: Utf8PathBuf) -> Result<()> {
+fn try_command(program: Utf8PathBuf) -> Result<()> {
     let scene = Scene::new(&program);
     scene.ok("run --title 'First task' -- echo 'Parser fixed.'");
     ensure!(scene.text("home/reports/default.txt").ends_with("First task\nParser fixed.\n\n"));
-    // The seam for faults is not in a release build, whatever the environment says.
+    // Fault injection is not in a release build, whatever the environment says.
     scene.faulty("write=kill", "run -- echo Again.").exited(0);
     Ok(())
 }
 
-fn from_the_archive(archive: &Utf8Path) -> Result<()> {
+fn install_from_archive(archive: &Utf8Path) -> Result<()> {
     need("pkg-config", "pkg-config")?;
     let scene = Scene::new("");
     cmd!("tar -xzf {} --strip-components=1 -C {}", archive, scene.root).run()?;
-    main_job(scene.path("bin/tsuiki"))?;
+    try_command(scene.path("bin/tsuiki"))?;
 
     let flags =
         cmd!("pkg-config --static --cflags --libs {}", scene.path("lib/pkgconfig/tsuiki.pc"))
@@ -154,8 +178,8 @@ fn from_the_archive(archive: &Utf8Path) -> Result<()> {
     Ok(())
 }
 
-/// These take what is committed.
-fn from_the_crates() -> Result<()> {
+/// Installing from git sees only what is committed.
+fn install_from_crates() -> Result<()> {
     let scene = Scene::new("");
     let (url, build) = (format!("file://{}", root("")), target("install"));
     let cargo = |line: &str| {
@@ -165,7 +189,7 @@ fn from_the_crates() -> Result<()> {
             .read()
     };
     cargo(&format!("install --quiet --locked --root . --git '{url}' tsuiki-cli"))?;
-    main_job(scene.path("bin/tsuiki"))?;
+    try_command(scene.path("bin/tsuiki"))?;
     println!("cargo install --git: the command works");
 
     let manifest = "[package]\nname = 'user'\nedition = '2024'\n[dependencies]\n";

@@ -7,18 +7,32 @@ use anyhow::{Result, anyhow, ensure};
 
 use crate::shell::root;
 
-pub(crate) fn run(check: bool) -> Result<()> {
-    for (name, text) in
-        [("crates/ffi/include/tsuiki.h", header()?), ("docs/commands.md", commands()?)]
-    {
-        if check {
-            let committed = fs::read_to_string(root(name))?.replace("\r\n", "\n");
-            ensure!(committed == text, "{name} is out of date: run `cargo xtask generate`");
-        } else {
-            fs::write(root(name), text)?;
-        }
+struct Generated {
+    /// From the top of the checkout.
+    path: &'static str,
+    text: String,
+}
+
+pub(crate) fn write() -> Result<()> {
+    for Generated { path, text } in files()? {
+        fs::write(root(path), text)?;
     }
     Ok(())
+}
+
+pub(crate) fn check() -> Result<()> {
+    for Generated { path, text } in files()? {
+        let committed = fs::read_to_string(root(path))?.replace("\r\n", "\n");
+        ensure!(committed == text, "{path} is out of date: run `cargo xtask generate`");
+    }
+    Ok(())
+}
+
+fn files() -> Result<[Generated; 2]> {
+    Ok([
+        Generated { path: "crates/ffi/include/tsuiki.h", text: header()? },
+        Generated { path: "docs/commands.md", text: commands()? },
+    ])
 }
 
 fn header() -> Result<String> {
@@ -45,11 +59,12 @@ fn commands() -> Result<String> {
             let lines: Vec<_> = own.trim_end().lines().map(str::trim_end).collect();
             writeln!(text, "\n## {name}\n\n```text\n{}\n```", lines.join("\n"))?;
         }
-        let mut commands =
-            command.get_subcommands_mut().filter(|command| command.get_name() != "help");
-        commands.try_for_each(|command| {
-            section(text, command, &format!("{name} {}", command.get_name()))
-        })
+        for child in command.get_subcommands_mut() {
+            if child.get_name() != "help" {
+                section(text, child, &format!("{name} {}", child.get_name()))?;
+            }
+        }
+        Ok(())
     }
     let mut text = "# Commands\n\nThe output of `--help`, collected by `cargo xtask generate`. \
         [The command line](cli.md) has exit codes and JSON.\n"
@@ -62,5 +77,5 @@ fn commands() -> Result<String> {
 
 #[test]
 fn generated_files_are_up_to_date() {
-    run(true).unwrap();
+    check().unwrap();
 }

@@ -3,6 +3,7 @@
 mod agents;
 mod bench;
 mod clients;
+mod compat;
 mod cross;
 mod dist;
 mod generate;
@@ -22,6 +23,8 @@ enum Job {
     Agents(agents::Options),
     /// Test the C ABI from C, Node and Python, and the MCP server with the official client
     Clients,
+    /// Check that programs written against the first release still work
+    Compat(compat::Options),
     /// Build the release archive
     Dist {
         /// Then install it, and the crates, as users would
@@ -44,9 +47,12 @@ fn main() {
         Job::Cross(options) => cross::run(&options),
         Job::Agents(options) => agents::run(&options),
         Job::Clients => clients::run(),
-        Job::Dist { check } => dist::run(check),
+        Job::Compat(options) => compat::run(&options),
+        Job::Dist { check: false } => dist::build().map(drop),
+        Job::Dist { check: true } => dist::check(),
         Job::Bench(options) => bench::run(&options),
-        Job::Generate { check } => generate::run(check),
+        Job::Generate { check: false } => generate::write(),
+        Job::Generate { check: true } => generate::check(),
     };
     if let Err(error) = result {
         eprintln!("error: {error:#}");
