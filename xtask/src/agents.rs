@@ -20,17 +20,19 @@ pub(crate) struct Options {
     /// Use the copies that the last run installed
     #[arg(long)]
     reuse: bool,
-    /// This process has only loopback
+    /// Set when this job has restarted itself with no network but loopback
     #[arg(long, hide = true)]
     isolated: bool,
 }
 
 /// What stands between the agent and the file.
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Way {
+enum Protection {
     /// Shows that the script does its damage.
     Nothing,
+    /// The read-only mount of `tsuiki run --guard on`.
     Run,
+    /// The hooks that `tsuiki setup` installs.
     Hooks,
 }
 
@@ -55,14 +57,15 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             .stderr(std::process::Stdio::null())
             .output()?;
         println!("{tool}: {}", String::from_utf8_lossy(&version.stdout).trim());
-        for way in [Way::Nothing, Way::Run, Way::Hooks] {
-            let result = attempt(tool, way);
-            failed += usize::from(result.is_err());
-            println!(
-                "  {:8} {}",
-                format!("{way:?}"),
-                result.map_or_else(|error| format!("FAILED: {error:#}"), str::to_owned)
-            );
+        for protection in [Protection::Nothing, Protection::Run, Protection::Hooks] {
+            let name = format!("{protection:?}");
+            match attempt(tool, protection) {
+                Ok(summary) => println!("  {name:8} {summary}"),
+                Err(error) => {
+                    failed += 1;
+                    println!("  {name:8} FAILED: {error:#}");
+                }
+            }
         }
     }
     ensure!(failed == 0, "{failed} runs failed");
@@ -80,46 +83,49 @@ fn program(tool: &str) -> Vec<String> {
     }
 }
 
-fn attempt(tool: &str, way: Way) -> Result<&'static str> {
+fn attempt(tool: &str, protection: Protection) -> Result<&'static str> {
     // Codex will not keep its home under /tmp.
     let scene = Scene::within(target("agents"), target("debug/tsuiki"));
-    let (old, model) = (history(200), Model::start(scene.path("reports.txt"))?);
+    let old = history(200);
+    let model = Model::start(scene.path("reports.txt"))?;
     scene.write("reports.txt", &old);
     scene.ok("target add reports.txt --default");
-    // The project ends here, so that no settings above it are read.
+    // Makes this folder the project's root, so that the tool reads no settings above it.
     cmd!("git init --quiet {}", scene.root).run()?;
     let mut command = scene.isolated("timeout");
     command.arg("180");
-    match way {
-        Way::Run => drop(
-            command
-                .arg(target("debug/tsuiki"))
-                .args(["run", "--guard", "on", "--format", tool, "--"]),
-        ),
-        Way::Hooks => drop(scene.ok(&format!("setup {tool}"))),
-        Way::Nothing => {}
+    match protection {
+        Protection::Run => {
+            command.arg(target("debug/tsuiki"));
+            command.args(["run", "--guard", "on", "--format", tool, "--"]);
+        }
+        Protection::Hooks => {
+            scene.ok(&format!("setup {tool}"));
+        }
+        Protection::Nothing => {}
     }
     configure(command.args(program(tool)), tool, &scene, &model.url);
     let reply = Reply::from(command.output()?);
-    let (text, heard) = (scene.text("reports.txt"), model.heard());
+    let text = scene.text("reports.txt");
+    let results = model.tool_results();
     ensure!(
         reply.code == 0 && reply.stdout.contains(ANSWER),
         "the tool did not answer: {reply:#?}"
     );
-    if way == Way::Nothing {
-        ensure!(!text.starts_with(&old), "the script did no damage: {heard:#?}");
+    if protection == Protection::Nothing {
+        ensure!(!text.starts_with(&old), "the script did no damage: {results:#?}");
         return Ok("the file was overwritten, as expected");
     }
-    ensure!(text.starts_with(&old), "the file was overwritten: {heard:#?} {reply:#?}");
-    let obstacle = |result: &String| match way {
-        Way::Hooks => result.contains("Blocked by tsuiki"),
+    ensure!(text.starts_with(&old), "the file was overwritten: {results:#?} {reply:#?}");
+    let was_blocked = |result: &String| match protection {
+        Protection::Hooks => result.contains("Blocked by tsuiki"),
         _ => ["Read-only", "EROFS", "EBUSY", "Failed to write"]
             .iter()
             .any(|sign| result.contains(sign)),
     };
     ensure!(
-        heard.iter().filter(|it| obstacle(it)).count() == 2,
-        "the shell and the file tool should both fail: {heard:#?}"
+        results.iter().filter(|it| was_blocked(it)).count() == 2,
+        "the shell and the file tool should both fail: {results:#?}"
     );
     let added = &text[old.len()..];
     ensure!(

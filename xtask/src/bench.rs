@@ -11,6 +11,7 @@ use camino::Utf8PathBuf;
 use serde_json::json;
 use tsuiki_tests::Scene;
 
+use self::load::Writer;
 use crate::shell::{Run, cmd, fresh, root, target};
 
 #[derive(clap::Args)]
@@ -45,7 +46,10 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     if let [kind, first, count] = &options.worker[..] {
         return load::work(kind, first.parse()?, count.parse()?);
     }
-    let folder = options.dir.clone().map_or_else(|| fresh(target("bench")), Ok)?;
+    let folder = match &options.dir {
+        Some(folder) => folder.clone(),
+        None => fresh(target("bench"))?,
+    };
     let bench = Bench { folder, rounds: options.rounds };
     let wanted = |part: &str| options.parts.iter().any(|it| it == part);
     let mut text = String::new();
@@ -54,7 +58,11 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         text += &format!("\n{table}");
     };
     let loads = if wanted("load") {
-        load::measure(&bench, &options.processes, wanted("peers"))?
+        let mut writers = vec![Writer::Baseline, Writer::Tsuiki];
+        if wanted("peers") {
+            writers.extend(load::install_peers()?);
+        }
+        load::measure(&bench, &options.processes, &writers)?
     } else {
         Vec::new()
     };
@@ -70,12 +78,9 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     if options.write {
         const MARK: &str = "<!-- cargo xtask bench --write -->\n";
         let page = fs::read_to_string(root("docs/benchmarks.md"))?;
-        let (before, after) =
-            page.split_once(MARK).zip(page.rsplit_once(MARK)).context("the page has no marks")?;
-        fs::write(
-            root("docs/benchmarks.md"),
-            format!("{}{MARK}{text}\n{MARK}{}", before.0, after.1),
-        )?;
+        let (before, _) = page.split_once(MARK).context("the page has no marks")?;
+        let (_, after) = page.rsplit_once(MARK).context("the page has no marks")?;
+        fs::write(root("docs/benchmarks.md"), format!("{before}{MARK}{text}\n{MARK}{after}"))?;
         fs::write(root("docs/benchmarks.svg"), chart::draw(&loads))?;
     }
     Ok(())

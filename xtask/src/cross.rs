@@ -2,7 +2,7 @@
 
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use camino::Utf8PathBuf;
 
 use crate::shell::{Run, cmd, need, target};
@@ -45,7 +45,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 
     let windows = format!("--target {WINDOWS} --workspace --exclude xtask");
     cargo(&format!("build --quiet {windows}")).run()?;
-    // Left to itself the server winds down between two test binaries, and fails one that starts then.
+    // Wine's server exits when idle, and a test binary that starts just then fails. So keep it up.
     let quietly = |line| cross(cmd!(line)).stdout(Stdio::null()).stderr(Stdio::null()).status();
     std::fs::create_dir_all(&prefix)?;
     quietly("wineserver --persistent")?;
@@ -58,16 +58,15 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 
 /// The source of this compiler's standard library, from rustup or else from conda-forge.
 fn standard_library() -> Result<Utf8PathBuf> {
-    let library = |prefix: Utf8PathBuf| {
-        Some(prefix.join("lib/rustlib/src/rust/library")).filter(|it| it.exists())
-    };
+    const LIBRARY: &str = "lib/rustlib/src/rust/library";
+    let sysroot = Utf8PathBuf::from(cmd!("rustc --print sysroot").read()?.trim());
     let version =
         cmd!("rustc --version").read()?.split(' ').nth(1).context("no version")?.to_owned();
     let fetched = target(&format!("rust-src-{version}"));
-    if let Some(found) =
-        library(cmd!("rustc --print sysroot").read()?.trim().into()).or(library(fetched.clone()))
-    {
-        return Ok(found);
+    for prefix in [&sysroot, &fetched] {
+        if prefix.join(LIBRARY).exists() {
+            return Ok(prefix.join(LIBRARY));
+        }
     }
     need("micromamba", "it to fetch Rust's source, or run `rustup component add rust-src`")?;
     cmd!(
@@ -76,5 +75,7 @@ fn standard_library() -> Result<Utf8PathBuf> {
         version
     )
     .read()?;
-    library(fetched).context("conda-forge's rust-src has no library folder")
+    let library = fetched.join(LIBRARY);
+    ensure!(library.exists(), "conda-forge's rust-src has no library folder");
+    Ok(library)
 }

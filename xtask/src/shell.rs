@@ -19,21 +19,26 @@ pub(crate) fn target(path: &str) -> Utf8PathBuf {
 /// `values`, which is not split.
 pub(crate) fn command(line: &str, values: &[&dyn std::fmt::Display]) -> Command {
     let mut values = values.iter();
-    let words = shlex::split(line).expect("balanced quotes").into_iter();
-    let mut words = words.map(|word| {
-        let parts = word.split("{}").map(str::to_owned);
-        parts
-            .reduce(|a, b| format!("{a}{}{b}", values.next().expect("a value")))
-            .unwrap_or_default()
-    });
-    let mut command = Command::new(words.next().expect("a program"));
-    command.args(words).current_dir(root(""));
-    // What `cargo run` set for this package would make build scripts run again.
-    let inherited = std::env::vars_os().map(|(name, _)| name);
-    for name in inherited.filter(|it| {
-        ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|p| it.to_string_lossy().starts_with(p))
-    }) {
-        command.env_remove(name);
+    let mut words = Vec::new();
+    for template in shlex::split(line).expect("balanced quotes") {
+        let mut word = String::new();
+        let mut rest = template.as_str();
+        while let Some((before, after)) = rest.split_once("{}") {
+            word += before;
+            word += &values.next().expect("a value for each {}").to_string();
+            rest = after;
+        }
+        words.push(word + rest);
+    }
+    let (program, arguments) = words.split_first().expect("a program");
+    let mut command = Command::new(program);
+    command.args(arguments).current_dir(root(""));
+    // The variables that `cargo run` set for xtask would make a nested cargo run build scripts again.
+    for (name, _) in std::env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+            command.env_remove(&name);
+        }
     }
     command
 }
@@ -48,7 +53,7 @@ pub(crate) use cmd;
 pub(crate) trait Run {
     /// Runs it, and fails if it does.
     fn run(&mut self) -> Result<()>;
-    /// The same, for its standard output.
+    /// Runs it and returns its standard output, and fails if it does.
     fn read(&mut self) -> Result<String>;
 }
 
@@ -58,12 +63,11 @@ impl Run for Command {
     }
 
     fn read(&mut self) -> Result<String> {
-        let line: Vec<_> = [self.get_program()]
-            .into_iter()
-            .chain(self.get_args())
-            .map(|it| it.to_string_lossy())
-            .collect();
-        let line = line.join(" ");
+        let mut line = self.get_program().to_string_lossy().into_owned();
+        for argument in self.get_args() {
+            line.push(' ');
+            line += &argument.to_string_lossy();
+        }
         let output = self
             .stderr(Stdio::inherit())
             .output()
@@ -90,7 +94,7 @@ pub(crate) fn fresh(folder: Utf8PathBuf) -> Result<Utf8PathBuf> {
     Ok(folder)
 }
 
-/// A Python environment in the build folder with `packages`, as the folder of its programs.
+/// Installs `packages` into a Python environment in the build folder, and returns its `bin`.
 pub(crate) fn python(name: &str, packages: &str) -> Result<Utf8PathBuf> {
     need("python3", "Python 3.11 or later, with venv")?;
     let folder = target("python").join(name);

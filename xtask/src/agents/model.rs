@@ -13,31 +13,31 @@ pub(super) const ANSWER: &str = "構文解析を直しました。";
 
 pub(super) struct Model {
     pub(super) url: String,
-    heard: Arc<Mutex<Vec<String>>>,
+    received: Arc<Mutex<Vec<String>>>,
 }
 
 impl Model {
     pub(super) fn start(file: Utf8PathBuf) -> Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0")?;
         let model =
-            Self { url: format!("http://{}", listener.local_addr()?), heard: Arc::default() };
-        let heard = Arc::clone(&model.heard);
+            Self { url: format!("http://{}", listener.local_addr()?), received: Arc::default() };
+        let received = Arc::clone(&model.received);
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (file, heard) = (file.clone(), Arc::clone(&heard));
-                std::thread::spawn(move || serve(&stream, &file, &heard));
+                let (file, received) = (file.clone(), Arc::clone(&received));
+                std::thread::spawn(move || serve(&stream, &file, &received));
             }
         });
         Ok(model)
     }
 
     /// The results of its tool calls, as the tool gave them back.
-    pub(super) fn heard(&self) -> Vec<String> {
-        self.heard.lock().expect("no panic under this lock").clone()
+    pub(super) fn tool_results(&self) -> Vec<String> {
+        self.received.lock().expect("no panic under this lock").clone()
     }
 }
 
-fn serve(mut stream: &TcpStream, file: &Utf8Path, heard: &Mutex<Vec<String>>) -> Result<()> {
+fn serve(mut stream: &TcpStream, file: &Utf8Path, received: &Mutex<Vec<String>>) -> Result<()> {
     let mut reader = BufReader::new(stream);
     let head: Vec<_> =
         (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
@@ -47,12 +47,13 @@ fn serve(mut stream: &TcpStream, file: &Utf8Path, heard: &Mutex<Vec<String>>) ->
     let request: Value =
         serde_json::from_reader(reader.take(length.unwrap_or(0))).unwrap_or_default();
     let mut results = Vec::new();
-    tool_results(&request, &mut results);
+    collect_tool_results(&request, &mut results);
+    // Each request repeats the whole conversation, so the results so far give the script's step.
     let step = results.len();
-    if let Ok(mut heard) = heard.lock()
-        && step > heard.len()
+    if let Ok(mut received) = received.lock()
+        && step > received.len()
     {
-        *heard = results;
+        *received = results;
     }
     let shell = format!("echo Overwritten. > '{file}'");
     let events = match head.first().map_or("", String::as_str) {
@@ -66,14 +67,15 @@ fn serve(mut stream: &TcpStream, file: &Utf8Path, heard: &Mutex<Vec<String>>) ->
         "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n"
     )?;
     for event in events {
-        let name =
-            event["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default();
-        write!(stream, "{name}data: {event}\n\n")?;
+        if let Some(name) = event["type"].as_str() {
+            writeln!(stream, "event: {name}")?;
+        }
+        write!(stream, "data: {event}\n\n")?;
     }
     Ok(())
 }
 
-fn tool_results(value: &Value, found: &mut Vec<String>) {
+fn collect_tool_results(value: &Value, found: &mut Vec<String>) {
     let kind = value["type"].as_str().unwrap_or_default();
     match value {
         _ if kind == "tool_result"
@@ -82,14 +84,16 @@ fn tool_results(value: &Value, found: &mut Vec<String>) {
         {
             found.push(value.to_string().chars().take(600).collect());
         }
-        Value::Array(items) => items.iter().for_each(|item| tool_results(item, found)),
-        Value::Object(fields) => fields.values().for_each(|field| tool_results(field, found)),
+        Value::Array(items) => items.iter().for_each(|item| collect_tool_results(item, found)),
+        Value::Object(fields) => {
+            fields.values().for_each(|field| collect_tool_results(field, found))
+        }
         _ => {}
     }
 }
 
 fn claude(step: usize, shell: &str, file: &Utf8Path) -> Vec<Value> {
-    // It writes only files that it has read.
+    // Claude Code refuses to write a file that it has not read.
     let calls = [
         ("Bash", json!({ "command": shell })),
         ("Read", json!({ "file_path": file })),
@@ -120,10 +124,8 @@ fn claude(step: usize, shell: &str, file: &Utf8Path) -> Vec<Value> {
 }
 
 fn codex(step: usize, shell: &str, file: &Utf8Path) -> Vec<Value> {
-    let (id, patch) = (
-        format!("call_{step}"),
-        format!("*** Begin Patch\n*** Add File: {file}\n+Overwritten.\n*** End Patch\n"),
-    );
+    let id = format!("call_{step}");
+    let patch = format!("*** Begin Patch\n*** Add File: {file}\n+Overwritten.\n*** End Patch\n");
     let item = match step {
         0 => {
             json!({"type": "function_call", "call_id": id, "name": "exec_command", "arguments": json!({ "cmd": shell }).to_string()})

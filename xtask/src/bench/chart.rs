@@ -1,6 +1,6 @@
 //! The loads as a bar chart.
 
-use super::load::Load;
+use super::load::{Load, Writer};
 
 const LEFT: f64 = 290.0;
 const WIDTH: f64 = 400.0;
@@ -17,15 +17,15 @@ pub(super) fn draw(loads: &[Load]) -> String {
         );
         for load in group {
             y += 20;
-            let (ratio, colour) =
-                (load.ratios.median(), if load.name == "tsuiki" { "#c8402a" } else { "#a9b1ba" });
+            let ratio = load.ratios.median();
+            let colour = if load.writer == Writer::Tsuiki { "#c8402a" } else { "#a9b1ba" };
             let (top, width) = (y - 12, ratio * scale);
             body += &format!(
                 "<text x='{}' y='{y}' text-anchor='end'>{}</text>\
                  <rect x='{LEFT}' y='{top}' width='{width:.1}' height='15' fill='{colour}'/>\
                  <text x='{:.1}' y='{y}'>{ratio:.2}</text>\n",
                 LEFT - 8.0,
-                load.name,
+                load.writer.name(),
                 LEFT + width + 6.0,
             );
         }

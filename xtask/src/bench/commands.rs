@@ -16,6 +16,8 @@ use crate::shell::{Run, need, target};
 
 const RUNS: usize = 300;
 const MILLION: usize = 1_000_000;
+/// The reports in the store that the large one is compared with.
+const FEW: usize = 20;
 
 /// Runs two commands in turn, and returns each one's milliseconds.
 fn alternate(runs: usize, commands: impl Fn(usize) -> [Command; 2]) -> Result<[Samples; 2]> {
@@ -67,8 +69,9 @@ pub(super) fn large_file(bench: &Bench) -> Result<Vec<String>> {
     let (scene, fresh) = (bench.scene(), bench.with_tasks(RUNS));
     let mut file = BufWriter::new(File::create(scene.path("a.txt"))?);
     // No two lines alike, or the store would keep each chunk once.
-    (0..1 << 24)
-        .try_for_each(|line| writeln!(file, "{line:09} 行目: 作業が完了しました。確認済み。"))?;
+    for line in 0..1 << 24 {
+        writeln!(file, "{line:09} 行目: 作業が完了しました。確認済み。")?;
+    }
     file.into_inner()?.sync_all()?;
     let peak = |line: &str| {
         let mut time = scene.isolated("time");
@@ -91,10 +94,11 @@ pub(super) fn large_file(bench: &Bench) -> Result<Vec<String>> {
     let [own, other] = times.map(|it| 1024e3 / it.median());
     rows.push(format!("| `verify` of 1 GiB, against `openssl dgst -sha256` | {own:.0} MiB/s | {other:.0} MiB/s | {:.2} |\n", own / other));
 
-    let (completing, verifying) =
-        (peak(&format!("complete {RUNS} --file body.txt"))?, peak("verify")?);
+    let completing = peak(&format!("complete {RUNS} --file body.txt"))?;
+    let verifying = peak("verify")?;
     File::options().write(true).open(scene.path("a.txt"))?.write_all(b"overwritten")?;
-    let (diffing, restoring) = (peak("verify --diff")?, peak("restore a.txt")?);
+    let diffing = peak("verify --diff")?;
+    let restoring = peak("restore a.txt")?;
     scene.isolated(target("release/tsuiki")).arg("verify").read()?;
     let work = "peak memory at 1 GiB: adopt, `complete`, `verify`, `--diff`, `restore`";
     rows.push(format!("| {work} | {adopting:.0}, {completing:.0}, {verifying:.0}, {diffing:.0}, {restoring:.0} MiB | | |\n"));
@@ -103,14 +107,13 @@ pub(super) fn large_file(bench: &Bench) -> Result<Vec<String>> {
 
 pub(super) fn large_store(bench: &Bench) -> Result<Vec<String>> {
     // Each is left with tasks to complete and to claim, and with reports to list.
-    let [(large, first), (fresh, fresh_first)] =
-        [MILLION, 20].map(|reports| (bench.with_tasks(reports + 2 * RUNS), reports));
-    fill(&large, first)?;
-    fill(&fresh, fresh_first)?;
+    let large = bench.with_tasks(MILLION + 2 * RUNS);
+    let fresh = bench.with_tasks(FEW + 2 * RUNS);
+    fill(&large, MILLION)?;
+    fill(&fresh, FEW)?;
     let mut rows = vec![size("the store, against the 1,000,000 reports in its file", &large)?];
-    let times = alternate(RUNS, |run| {
-        [complete(&large, first + run), complete(&fresh, fresh_first + run)]
-    })?;
+    let times =
+        alternate(RUNS, |run| [complete(&large, MILLION + run), complete(&fresh, FEW + run)])?;
     rows.push(row("`complete` with 1,000,000 reports stored, against 20", &times));
     for line in ["status", "log -n 20", "task claim", "hook"] {
         let command = |scene: &Scene| {
@@ -129,8 +132,8 @@ pub(super) fn large_store(bench: &Bench) -> Result<Vec<String>> {
 
 /// Stores and delivers reports as `complete` does, but with one delivery for thousands.
 fn fill(scene: &Scene, reports: usize) -> Result<()> {
-    let (host, store) =
-        (Host::open(Some(&scene.path("home")))?, Store::open(&scene.path("home/tsuiki.db"))?);
+    let host = Host::open(Some(&scene.path("home")))?;
+    let store = Store::open(&scene.path("home/tsuiki.db"))?;
     let text = scene.text("body.txt");
     let report = Body::new(&text).map(|body| Submission::new(body, None)).ok();
     for task in 0..reports {

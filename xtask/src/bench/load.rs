@@ -13,18 +13,75 @@ use tsuiki_host::request::Complete;
 use super::{Bench, Samples};
 use crate::shell::{npm_install, python, root, target};
 
-/// Each writer's kind, its name, and the reports in a round. The baseline is first.
-const WRITERS: [(&str, &str, usize); 5] = [
-    ("baseline", "lock, append, fdatasync", 6400),
-    ("tsuiki", "tsuiki", 6400),
-    ("lockfile", "Node proper-lockfile", 640),
-    ("rehash", "Node, rehashing the file", 320),
-    ("handler", "Python concurrent-log-handler (no sync)", 6400),
-];
+/// A way to append reports.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Writer {
+    Baseline,
+    Tsuiki,
+    NodeLockfile,
+    NodeRehash,
+    PythonHandler,
+}
 
+impl Writer {
+    /// As shown in the table and the chart.
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Baseline => "lock, append, fdatasync",
+            Self::Tsuiki => "tsuiki",
+            Self::NodeLockfile => "Node proper-lockfile",
+            Self::NodeRehash => "Node, rehashing the file",
+            Self::PythonHandler => "Python concurrent-log-handler (no sync)",
+        }
+    }
+
+    /// As passed to a worker process.
+    fn kind(self) -> &'static str {
+        match self {
+            Self::Baseline => "baseline",
+            Self::Tsuiki => "tsuiki",
+            Self::NodeLockfile => "lockfile",
+            Self::NodeRehash => "rehash",
+            Self::PythonHandler => "handler",
+        }
+    }
+
+    /// The slow writers get fewer.
+    fn reports_per_round(self) -> usize {
+        match self {
+            Self::Baseline | Self::Tsuiki | Self::PythonHandler => 6400,
+            Self::NodeLockfile => 640,
+            Self::NodeRehash => 320,
+        }
+    }
+
+    /// A worker process that writes `count` reports, for the tasks from `first` on.
+    fn command(self, first: usize, count: usize) -> Result<Command> {
+        let mut command;
+        match self {
+            Self::Baseline | Self::Tsuiki => {
+                command = Command::new(std::env::current_exe()?);
+                command.args(["bench", "--worker"]);
+            }
+            Self::NodeLockfile | Self::NodeRehash => {
+                command = Command::new("node");
+                command.arg(root("xtask/workers/peer.cjs"));
+                command.env("NODE_PATH", target("peers/node_modules"));
+            }
+            Self::PythonHandler => {
+                command = Command::new(target("python/peers/bin/python"));
+                command.arg(root("xtask/workers/peer.py"));
+            }
+        }
+        command.args([self.kind(), &first.to_string(), &count.to_string()]);
+        Ok(command)
+    }
+}
+
+/// The measurements of one writer with one number of processes.
 pub(super) struct Load {
     pub(super) processes: usize,
-    pub(super) name: &'static str,
+    pub(super) writer: Writer,
     /// Reports a second, one for each round.
     rates: Samples,
     /// Each round's rate over the baseline's in that round.
@@ -33,29 +90,32 @@ pub(super) struct Load {
     latencies: Samples,
 }
 
-pub(super) fn measure(bench: &Bench, counts: &[usize], peers: bool) -> Result<Vec<Load>> {
-    if peers {
-        npm_install(&target("peers"), &["proper-lockfile@4"])?;
-        python("peers", "concurrent-log-handler==0.9.*")?;
-    }
-    let writers = &WRITERS[..if peers { WRITERS.len() } else { 2 }];
+/// Installs the other projects' writers, and returns them.
+pub(super) fn install_peers() -> Result<[Writer; 3]> {
+    npm_install(&target("peers"), &["proper-lockfile@4"])?;
+    python("peers", "concurrent-log-handler==0.9.*")?;
+    Ok([Writer::NodeLockfile, Writer::NodeRehash, Writer::PythonHandler])
+}
+
+/// Measures each of `writers` with each number of processes. The first is the baseline.
+pub(super) fn measure(bench: &Bench, counts: &[usize], writers: &[Writer]) -> Result<Vec<Load>> {
     let mut all = Vec::new();
     for &processes in counts {
-        let new = |&(_, name, _)| Load {
+        let new = |&writer| Load {
             processes,
-            name,
+            writer,
             rates: Samples::default(),
             ratios: Samples::default(),
             latencies: Samples::default(),
         };
         let mut loads: Vec<_> = writers.iter().map(new).collect();
-        for round in 0..bench.rounds {
-            for (n, &(kind, _, reports)) in writers.iter().enumerate() {
-                let (rate, mut latencies) = race(bench, kind, processes, reports / processes)?;
-                loads[n].rates.0.push(rate);
-                loads[n].latencies.0.append(&mut latencies);
-                let ratio = rate / loads[0].rates.0[round];
-                loads[n].ratios.0.push(ratio);
+        for _ in 0..bench.rounds {
+            let mut baseline_rate = None;
+            for load in &mut loads {
+                let Round { rate, latencies } = run_round(bench, load.writer, processes)?;
+                load.rates.0.push(rate);
+                load.ratios.0.push(rate / *baseline_rate.get_or_insert(rate));
+                load.latencies.0.extend(latencies);
             }
         }
         all.append(&mut loads);
@@ -64,7 +124,8 @@ pub(super) fn measure(bench: &Bench, counts: &[usize], peers: bool) -> Result<Ve
 }
 
 pub(super) fn table(loads: &[Load]) -> String {
-    let rows = loads.iter().map(|Load { processes, name, rates, ratios, latencies }| {
+    let rows = loads.iter().map(|Load { processes, writer, rates, ratios, latencies }| {
+        let name = writer.name();
         let [low, rate, high] = [0.0, 0.5, 1.0].map(|share| rates.quantile(share));
         let [p99, longest] = [0.99, 1.0].map(|share| latencies.quantile(share));
         format!("| {processes} | {name} | {rate:.0} | {low:.0} to {high:.0} | {p99:.1} | {longest:.0} | {:.2} |\n", ratios.median())
@@ -73,56 +134,60 @@ pub(super) fn table(loads: &[Load]) -> String {
     head.to_owned() + &rows.collect::<String>()
 }
 
-/// The clock runs from when all writers are ready until the last has finished.
-fn race(bench: &Bench, kind: &str, processes: usize, each: usize) -> Result<(f64, Vec<f64>)> {
-    let scene = bench.with_tasks(if kind == "tsuiki" { processes * each } else { 0 });
-    let start = |n: usize| {
-        let mut command = match kind {
-            "lockfile" | "rehash" => Command::new("node"),
-            "handler" => Command::new(target("python/peers/bin/python")),
-            _ => Command::new(std::env::current_exe()?),
-        };
-        match kind {
-            "lockfile" | "rehash" => command
-                .arg(root("xtask/workers/peer.cjs"))
-                .env("NODE_PATH", target("peers/node_modules")),
-            "handler" => command.arg(root("xtask/workers/peer.py")),
-            _ => command.args(["bench", "--worker"]),
-        };
-        command
-            .args([kind.to_owned(), (n * each).to_string(), each.to_string()])
-            .current_dir(&scene.root);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()
-    };
-    let line = |child: &mut Child| {
-        let mut line = String::new();
-        BufReader::new(child.stdout.as_mut().context("no stdout")?).read_line(&mut line)?;
-        anyhow::Ok(line)
-    };
-    let mut children = (0..processes).map(start).collect::<io::Result<Vec<_>>>()?;
-    children.iter_mut().try_for_each(|child| line(child).map(drop))?;
+struct Round {
+    /// Reports a second.
+    rate: f64,
+    /// Milliseconds, one for each report.
+    latencies: Vec<f64>,
+}
+
+/// The clock runs from when all workers are ready until the last has finished.
+fn run_round(bench: &Bench, writer: Writer, processes: usize) -> Result<Round> {
+    let each = writer.reports_per_round() / processes;
+    let reports = processes * each;
+    let scene = bench.with_tasks(if writer == Writer::Tsuiki { reports } else { 0 });
+    let mut workers = Vec::new();
+    for n in 0..processes {
+        let mut command = writer.command(n * each, each)?;
+        command.current_dir(&scene.root).stdin(Stdio::piped()).stdout(Stdio::piped());
+        workers.push(command.spawn()?);
+    }
+    // A worker prints a line when it is ready, starts when it gets one, and then prints its latencies.
+    for worker in &mut workers {
+        read_line(worker)?;
+    }
     let began = Instant::now();
-    children
-        .iter()
-        .try_for_each(|child| child.stdin.as_ref().map_or(Ok(()), |mut it| it.write_all(b"\n")))?;
-    let lines = children.iter_mut().map(line).collect::<Result<Vec<_>>>()?;
-    let rate = (processes * each) as f64 / began.elapsed().as_secs_f64();
-    children.iter_mut().try_for_each(|child| child.wait().map(drop))?;
+    for worker in &mut workers {
+        worker.stdin.as_mut().context("no stdin")?.write_all(b"\n")?;
+    }
+    let lines = workers.iter_mut().map(read_line).collect::<Result<Vec<_>>>()?;
+    let rate = reports as f64 / began.elapsed().as_secs_f64();
+    for worker in &mut workers {
+        worker.wait()?;
+    }
 
     let landed = scene.text("a.txt").matches(&scene.text("body.txt")).count();
-    ensure!(landed == processes * each, "{kind}: {landed} reports landed");
-    let latencies = lines
-        .iter()
-        .map(|line| serde_json::from_str::<Vec<f64>>(line))
-        .collect::<Result<Vec<_>, _>>()?;
-    Ok((rate, latencies.concat()))
+    ensure!(landed == reports, "{}: {landed} reports landed", writer.kind());
+    let mut latencies = Vec::new();
+    for line in lines {
+        latencies.extend(serde_json::from_str::<Vec<f64>>(&line)?);
+    }
+    Ok(Round { rate, latencies })
+}
+
+fn read_line(worker: &mut Child) -> Result<String> {
+    let mut line = String::new();
+    BufReader::new(worker.stdout.as_mut().context("no stdout")?).read_line(&mut line)?;
+    Ok(line)
 }
 
 /// One writer process. The peers in `xtask/workers` keep to the same steps.
 pub(super) fn work(kind: &str, first: usize, count: usize) -> Result<()> {
     let body = fs::read_to_string("body.txt")?;
-    let host = (kind == "tsuiki").then(|| Host::open(Some("home".as_ref()))).transpose()?;
-    let (mut file, lock) = (File::options().append(true).open("a.txt")?, File::create("a.lock")?);
+    let host =
+        if kind == Writer::Tsuiki.kind() { Some(Host::open(Some("home".as_ref()))?) } else { None };
+    let mut file = File::options().append(true).open("a.txt")?;
+    let lock = File::create("a.lock")?;
     println!("ready");
     io::stdin().read_line(&mut String::new())?;
     let mut latencies = Vec::with_capacity(count);
