@@ -99,3 +99,14 @@ fn a_handle_that_guesses_its_destination_wrongly_still_delivers_rightly() {
     });
     assert_eq!(s.count("a.txt", "=== ") + s.count("b.txt", "=== "), 96);
 }
+
+#[test]
+fn an_error_keeps_its_source() {
+    use std::error::Error;
+    let s = scene();
+    s.write("home/tsuiki.db", "no database\n".repeat(99));
+    let error = Host::open(Some(&s.path("home"))).unwrap_err();
+    assert!(error.source().and_then(Error::source).unwrap().is::<rusqlite::Error>());
+    let error = Host::open(Some(&s.path("home/tsuiki.db/below"))).unwrap_err();
+    assert!(error.source().unwrap().is::<std::io::Error>());
+}

@@ -1,11 +1,12 @@
-use std::fmt;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::{fmt, io};
 
 use serde::Serialize;
 use tsuiki_core::Reason;
 
 /// A failure, with what to do about it. In JSON it stands under the key `error`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, thiserror::Error)]
-#[error("{message}")]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Error {
     /// What kind of failure it is, for programs.
@@ -14,6 +15,38 @@ pub struct Error {
     pub message: String,
     /// The next step.
     pub hint: String,
+    #[serde(skip)]
+    source: Source,
+}
+
+/// The error behind an [`Error`]. It is never changed, and takes no part in comparisons.
+#[derive(Debug, Default)]
+struct Source(AssertUnwindSafe<Option<Arc<dyn std::error::Error + Send + Sync>>>);
+
+impl Clone for Source {
+    fn clone(&self) -> Self {
+        Self(AssertUnwindSafe(self.0.0.clone()))
+    }
+}
+
+impl PartialEq for Source {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Source {}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.source.0.as_deref()?)
+    }
 }
 
 /// What kind of failure an [`Error`] is.
@@ -93,13 +126,30 @@ impl Serialize for Code {
 impl Error {
     /// An error from its parts.
     pub fn new(code: impl Into<Code>, message: impl fmt::Display, hint: impl fmt::Display) -> Self {
-        Self { code: code.into(), message: message.to_string(), hint: hint.to_string() }
+        Self {
+            code: code.into(),
+            message: message.to_string(),
+            hint: hint.to_string(),
+            source: Source::default(),
+        }
     }
 
     /// A failure of the OS while doing `what`, as in "read a.txt".
-    pub fn io(what: impl fmt::Display, error: &std::io::Error) -> Self {
+    pub fn io(what: impl fmt::Display, error: &io::Error) -> Self {
         let hint = "check the path, its permissions and the free space, then try again";
-        Self::new(Reason::from(error), format!("cannot {what}: {error}"), hint)
+        // An `io::Error` cannot be cloned.
+        let copy = match error.raw_os_error() {
+            Some(code) => io::Error::from_raw_os_error(code),
+            None => io::Error::new(error.kind(), error.to_string()),
+        };
+        Self::new(Reason::from(error), format!("cannot {what}: {error}"), hint).caused_by(copy)
+    }
+
+    /// Sets the error that [`source`](std::error::Error::source) returns.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn caused_by(self, source: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self { source: Source(AssertUnwindSafe(Some(source.into().into()))), ..self }
     }
 
     /// The reply that stands for this error: `{"error":{"code","message","hint"}}`.
@@ -111,9 +161,29 @@ impl Error {
         Self::new(Code::RequestInvalid, message, hint)
     }
 
-    /// Trouble with a destination. [`Home::hint`](crate::Home) adds the next step.
-    pub(crate) fn found(reason: Reason, message: impl fmt::Display) -> Self {
+    /// Trouble with a destination. A caller who knows more adds the next step.
+    pub(crate) fn without_hint(reason: Reason, message: impl fmt::Display) -> Self {
         Self::new(reason, message, "")
+    }
+
+    pub(crate) fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: hint.into(), ..self }
+    }
+
+    /// Adds the next step, unless there is one.
+    pub(crate) fn or_hint(self, hint: impl FnOnce() -> String) -> Self {
+        if self.hint.is_empty() { self.with_hint(hint()) } else { self }
+    }
+
+    /// One line, for an error that does not end the call.
+    pub(crate) fn as_warning(&self) -> String {
+        format!("{}: {}; {}", self.code, self.message, self.hint)
+    }
+
+    /// Whether this says that a file no longer has the text of its history.
+    pub(crate) fn is_changed_text(&self) -> bool {
+        use Reason::{PrefixMismatch, TargetMissing, UnexpectedShrink};
+        matches!(self.code, Code::Reason(UnexpectedShrink | PrefixMismatch | TargetMissing))
     }
 
     /// Says where in a larger input the error lies.
@@ -133,7 +203,7 @@ impl Error {
 
 impl From<tsuiki_append::Error> for Error {
     fn from(error: tsuiki_append::Error) -> Self {
-        Self::found(error.reason(), error)
+        Self::without_hint(error.reason(), &error).caused_by(error)
     }
 }
 
@@ -158,6 +228,6 @@ impl From<tsuiki_store::Error> for Error {
                 "check that the home is writable and on a local disk, then try again",
             ),
         };
-        Self::new(code, format!("the store cannot be used: {error}"), hint)
+        Self::new(code, format!("the store cannot be used: {error}"), hint).caused_by(error)
     }
 }

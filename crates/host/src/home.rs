@@ -1,14 +1,24 @@
 //! The folder that holds the config, the store, locks and quarantined text.
 
-use std::fs::{self, File};
-use std::io;
+mod config;
+mod draft;
+mod hints;
+mod open;
+mod progress;
+
+use std::{fs, io};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use etcetera::BaseStrategy;
 use tsuiki_core::Digest;
 
-use crate::config::Config;
-use crate::{Error, Result, Target};
+pub(crate) use self::config::Config;
+pub use self::config::{OnChange, Target};
+pub(crate) use self::draft::{Draft, Settings};
+pub(crate) use self::open::{OpenHome, PooledStore, locked};
+pub(crate) use self::progress::Pass;
+pub use self::progress::Progress;
+use crate::{Error, Result};
 
 const CONFIG: &str = "config.toml";
 const STORE: &str = "tsuiki.db";
@@ -34,10 +44,11 @@ impl Home {
             (None, Some(folder)) if !folder.is_empty() => folder.into(),
             (None, _) => match etcetera::choose_base_strategy() {
                 Ok(folders) => folders.data_dir().join("tsuiki"),
-                Err(error) => return Err(Error::invalid(error, hint)),
+                Err(error) => return Err(Error::invalid(&error, hint).caused_by(error)),
             },
         };
-        let folder = Utf8PathBuf::try_from(folder).map_err(|error| Error::invalid(error, hint))?;
+        let folder = Utf8PathBuf::try_from(folder)
+            .map_err(|error| Error::invalid(&error, hint).caused_by(error))?;
         Ok(Self { path: real_path(&folder)? })
     }
 
@@ -54,25 +65,6 @@ impl Home {
     /// Whether a command finds this home without `--home`.
     pub(crate) fn is_implied(&self) -> bool {
         Self::locate(None).is_ok_and(|implied| implied.path == self.path)
-    }
-
-    pub(crate) fn create(&self) -> Result<()> {
-        if self.path.join(LOCKS).is_dir() {
-            return Ok(());
-        }
-        let create = || {
-            fs::create_dir_all(&self.path)?;
-            // A folder that is already in other use keeps its mode.
-            if fs::read_dir(&self.path)?.next().is_none() {
-                keep_private(&self.path)?;
-            }
-            for name in [QUARANTINE, LOCKS] {
-                fs::create_dir_all(self.path.join(name))?;
-                keep_private(&self.path.join(name))?;
-            }
-            sync_name(&self.path)
-        };
-        create().map_err(|error| Error::io(format_args!("create the home {}", self.path), &error))
     }
 
     pub(crate) fn config(&self) -> Utf8PathBuf {
@@ -98,9 +90,13 @@ impl Home {
         self.path.join("reports").join("default.txt")
     }
 
+    pub(crate) fn locks(&self) -> Utf8PathBuf {
+        self.path.join(LOCKS)
+    }
+
     /// The side file whose lock stands for `file`.
     pub(crate) fn lock(&self, file: &Utf8Path) -> Utf8PathBuf {
-        self.path.join(LOCKS).join(&Digest::of(file.as_str().as_bytes()).to_string()[..32])
+        self.locks().join(&Digest::of(file.as_str().as_bytes()).to_string()[..32])
     }
 
     pub(crate) fn quarantine(&self) -> Utf8PathBuf {
@@ -145,14 +141,6 @@ pub fn real_path(path: &Utf8Path) -> Result<Utf8PathBuf> {
         Utf8PathBuf::try_from(real.unwrap_or(absolute)).map_err(|error| error.into_io_error())
     };
     resolve().map_err(|error| Error::io(format_args!("resolve {path:?}"), &error))
-}
-
-/// Makes the name of a file in the home durable. Windows has no such call.
-pub(crate) fn sync_name(path: &Utf8Path) -> io::Result<()> {
-    match path.parent() {
-        Some(folder) if cfg!(unix) => File::open(folder)?.sync_all(),
-        _ => Ok(()),
-    }
 }
 
 /// On Windows the home inherits its access rules, which in a user's profile admit that user only.

@@ -15,34 +15,29 @@
 //! A report that cannot be appended is no `Err`. It is kept in the store, and the reply says
 //! that it is held and why. Requests and replies have the JSON form that the CLI and the C ABI use.
 
-mod complete;
-mod config;
-mod diagnose;
+// Each module uses only those below it in this list. `tests/cases/layout.rs` checks that.
+//
+// watch      a long-running caller of the API
+// api        the handle, requests, replies and the calls
+// inspect    verdicts on files, and diagnoses
+// group      group commit
+// protocol   every write and every sync
+// home       paths, the config and hints
+// error
+mod api;
 mod error;
-mod hints;
-mod history;
+mod group;
 mod home;
-mod host;
-mod import;
-mod inbox;
-pub mod input;
-mod recover;
-pub mod reply;
-pub mod request;
-mod retarget;
-mod status;
-mod targets;
-mod tasks;
-mod visit;
+mod inspect;
+mod protocol;
 mod watch;
 
-pub use config::{OnChange, Target};
-pub use diagnose::{Change, Diagnosis};
+pub use api::{Host, input, reply, request};
 pub use error::{Code, Error};
-pub use home::Home;
 #[doc(hidden)]
 pub use home::real_path;
-pub use host::{Host, Progress};
+pub use home::{Home, OnChange, Progress, Target};
+pub use inspect::{Change, Diagnosis};
 pub use tsuiki_core::{Encoding, Newline, Outcome, Reason, ReportId, Task, TaskStatus, Timestamp};
 pub use tsuiki_store::{Event, EventKind};
 pub use watch::{Notice, NoticeKind};

@@ -18,7 +18,10 @@ pub struct Submission<'a> {
 impl<'a> Submission<'a> {
     /// Without a `key`, the body itself tells a retry from a follow-up.
     pub fn new(body: Body<'a>, key: Option<Label<'_>>) -> Self {
-        let (kind, text) = key.map_or(("body:", body.as_str()), |key| ("key:", key.as_str()));
+        let (kind, text) = match key {
+            Some(key) => ("key:", key.as_str()),
+            None => ("body:", body.as_str()),
+        };
         let mut hasher = Hasher::default();
         hasher.update(kind.as_bytes());
         hasher.update(text.as_bytes());
@@ -55,6 +58,26 @@ pub enum Taken {
     KeyConflict(ReportId),
 }
 
+/// One of the reports that [`Store::complete_new`] is given.
+#[derive(Debug, Clone, Copy)]
+pub struct NewReport<'a> {
+    /// The id of its task.
+    pub task: &'a str,
+    /// How the attempt ended.
+    pub outcome: Outcome,
+    /// The report itself.
+    pub submission: Submission<'a>,
+}
+
+/// A report that [`Store::complete_new`] stored.
+#[derive(Debug, Clone, Copy)]
+pub struct Ticketed {
+    /// The ticket of its submission.
+    pub ticket: i64,
+    /// Its number.
+    pub report: ReportId,
+}
+
 impl Store {
     /// Records the outcome of task `id` and queues its report. A task without a destination takes
     /// `default` now. Returns `None` if there is no such task.
@@ -67,7 +90,7 @@ impl Store {
     ) -> Result<Option<Completed>> {
         self.write(|| {
             let Some((seq, mut task)) = self.numbered_task(id)? else { return Ok(None) };
-            self.end(seq, &mut task, outcome)?;
+            self.apply_outcome(seq, &mut task, outcome)?;
             if let (None, Some(default)) = (&task.target, default) {
                 self.execute(
                     "UPDATE tasks SET target = ? WHERE seq = ?",
@@ -85,29 +108,30 @@ impl Store {
     }
 
     /// As [`Store::complete`] for several tasks in one transaction, but passes over each one whose
-    /// task is not for `path` or already has its key. Returns the ticket and number of each new report.
+    /// task is not for `path` or already has its key.
     #[doc(hidden)]
     pub fn complete_new<'a>(
         &self,
         path: &Utf8Path,
-        all: impl IntoIterator<Item = (&'a str, Outcome, Submission<'a>)>,
-    ) -> Result<Vec<(i64, ReportId)>> {
+        all: impl IntoIterator<Item = NewReport<'a>>,
+    ) -> Result<Vec<Ticketed>> {
         self.write(|| {
             let mut new = Vec::new();
-            for (id, outcome, report) in all {
+            for NewReport { task: id, outcome, submission } in all {
                 if let Some((seq, mut task)) = self.numbered_task(id)?
                     && task.target.as_deref() == Some(path)
-                    && self.known(seq, report)?.is_none()
+                    && self.known(seq, submission)?.is_none()
                 {
-                    self.end(seq, &mut task, outcome)?;
-                    new.push((report.ticket, self.insert_report(seq, &task, outcome, report)?));
+                    self.apply_outcome(seq, &mut task, outcome)?;
+                    let report = self.insert_report(seq, &task, outcome, submission)?;
+                    new.push(Ticketed { ticket: submission.ticket, report });
                 }
             }
             Ok(new)
         })
     }
 
-    fn end(&self, seq: i64, task: &mut Task, outcome: Outcome) -> Result<()> {
+    fn apply_outcome(&self, seq: i64, task: &mut Task, outcome: Outcome) -> Result<()> {
         if task.status != task.status.after(outcome) {
             task.status = task.status.after(outcome);
             self.update_status(seq, task.status)?;
@@ -115,6 +139,7 @@ impl Store {
         Ok(())
     }
 
+    /// What becomes of `report` if task number `seq` already has its key.
     fn known(&self, seq: i64, report: Submission<'_>) -> Result<Option<Taken>> {
         let query = "SELECT report, ticket FROM retry_keys WHERE task = ? AND key = ?";
         let found = self.first(query, params![seq, report.key.0], |row| {

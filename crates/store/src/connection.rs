@@ -135,8 +135,8 @@ fn checkpoint_if_due(log: &mut Wal, pages: i32) -> rusqlite::Result<()> {
     Ok(())
 }
 
-/// Waits some 30 s in all, or some 5 ms for a checkpoint, which nobody needs at once. SQLite's own handler soon sleeps 100 ms at a time, a thousand
-/// transactions' worth.
+/// Waits about 30 s in all for another writer, or 5 ms if it is only for a checkpoint.
+/// SQLite's own handler soon sleeps 100 ms at a time, in which a thousand transactions would fit.
 pub(crate) fn wait_for_writer(attempts: i32) -> bool {
     let micros = (100 * (u64::from(attempts.unsigned_abs()) + 1)).min(2000);
     fault::sleep(Duration::from_micros(micros));
@@ -153,7 +153,7 @@ fn refuse_other_files(path: &Utf8Path) -> Result<()> {
         .and_then(|db| db.query_row("PRAGMA schema_version", [], |_| Ok(())));
     match probe {
         Err(error) if error.sqlite_error_code() == Some(rusqlite::ErrorCode::NotADatabase) => {
-            Err(Error::new(ErrorKind::Broken, error))
+            Err(Error::wrap(ErrorKind::Broken, error))
         }
         _ => Ok(()),
     }

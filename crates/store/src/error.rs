@@ -1,12 +1,27 @@
+use std::panic::AssertUnwindSafe;
+
 use rusqlite::ErrorCode;
 use tsuiki_core::Reason;
 
 /// A failure of the store. The transaction that met it changed nothing.
-#[derive(Debug, thiserror::Error)]
-#[error("{detail}")]
+#[derive(Debug)]
 pub struct Error {
     kind: ErrorKind,
     detail: String,
+    /// It is never changed, so a panic cannot leave it half changed.
+    source: AssertUnwindSafe<Option<Box<dyn std::error::Error + Send + Sync>>>,
+}
+
+impl std::fmt::Display for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.detail)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.source.as_deref()?)
+    }
 }
 
 /// What kind of failure an [`Error`] is.
@@ -27,12 +42,20 @@ pub enum ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, detail: impl ToString) -> Self {
-        Self { kind, detail: detail.to_string() }
+        Self { kind, detail: detail.to_string(), source: AssertUnwindSafe(None) }
+    }
+
+    /// A failure that another error explains.
+    pub(crate) fn wrap(
+        kind: ErrorKind,
+        source: impl std::error::Error + Send + Sync + 'static,
+    ) -> Self {
+        Self { kind, detail: source.to_string(), source: AssertUnwindSafe(Some(source.into())) }
     }
 
     pub(crate) fn io(error: std::io::Error) -> Self {
         let full = Reason::from(&error) == Reason::NoSpace;
-        Self::new(if full { ErrorKind::Full } else { ErrorKind::Io }, error)
+        Self::wrap(if full { ErrorKind::Full } else { ErrorKind::Io }, error)
     }
 
     /// What kind of failure this is.
@@ -60,5 +83,5 @@ pub(crate) fn sql(error: rusqlite::Error) -> Error {
         },
         None => ErrorKind::Broken,
     };
-    Error::new(kind, error)
+    Error::wrap(kind, error)
 }

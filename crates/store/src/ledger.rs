@@ -2,12 +2,15 @@
 //!
 //! Only the holder of the destination's lock may change its ledger.
 
+// The columns of a ledger's state are still public fields. No other file touches them.
+#![allow(deprecated)]
+
 use camino::{Utf8Path, Utf8PathBuf};
 use rusqlite::{Row, params};
 use tsuiki_core::{Digest, Edges, Encoding, Piece, Reason, Stamp};
 
 use crate::sql::{RowExt, corrupt, style_number};
-use crate::{EventKind, Result, Store};
+use crate::{EventKind, LedgerState, Result, Store};
 
 /// The state of one file's history. Its bytes are in [`Segment`](crate::Segment)s.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -18,22 +21,50 @@ pub struct Ledger {
     mark: u64,
     edges: Digest,
     /// The file has not been read to its end yet.
+    #[deprecated(note = "use `state` and `set_state`")]
     pub adopting: bool,
     /// The file as it was when it was last found to match, or to be damaged.
     pub stamp: Option<Stamp>,
     /// The encoding that the file was found, or declared, to be in.
     pub encoding: Option<Encoding>,
     /// What was wrong with the file when it was last looked at.
+    #[deprecated(note = "use `state` and `set_state`")]
     pub damage: Option<Reason>,
     /// A sync failed, so the bytes from here on may not be on the disk, however they read.
+    #[deprecated(note = "use `state` and `set_state`")]
     pub unsynced: Option<u64>,
     /// A restore has begun and not ended.
+    #[deprecated(note = "use `state` and `set_state`")]
     pub restoring: bool,
     /// The copy that the restore made of the damaged file.
     pub quarantine: Option<Utf8PathBuf>,
 }
 
 impl Ledger {
+    /// Where the file stands.
+    pub fn state(&self) -> LedgerState {
+        let Self { adopting, damage, unsynced, restoring, .. } = *self;
+        match (unsynced, damage) {
+            _ if restoring => {
+                LedgerState::Restoring { reason: damage, unsynced_from: unsynced, adopting }
+            }
+            (Some(from), reason) => {
+                LedgerState::Unsynced { reason: reason.unwrap_or(Reason::IoError), from, adopting }
+            }
+            (None, Some(reason)) => LedgerState::Damaged { reason, adopting },
+            (None, None) if adopting => LedgerState::Adopting,
+            (None, None) => LedgerState::Sound,
+        }
+    }
+
+    /// Changes that, until the ledger is saved in this value only.
+    pub fn set_state(&mut self, state: LedgerState) {
+        self.adopting = state.is_adopting();
+        self.damage = state.damage();
+        self.unsynced = state.unsynced_from();
+        self.restoring = state.is_restoring();
+    }
+
     /// How far the file is confirmed.
     pub fn mark(&self) -> u64 {
         self.mark
@@ -43,6 +74,13 @@ impl Ledger {
     pub fn has_edges(&self, edges: &Edges) -> bool {
         edges.end() == self.mark && edges.digest() == self.edges
     }
+}
+
+/// Where a piece stands in its file, as the columns of a segment.
+struct Place {
+    offset: i64,
+    length: i64,
+    digest: [u8; 32],
 }
 
 macro_rules! select_ledger {
@@ -142,7 +180,11 @@ impl Store {
                 Piece::Entry { bytes, .. } | Piece::Foreign(bytes) => &bytes[..],
                 _ => &[],
             };
-            places.push((grown.end() as i64, bytes.len() as i64, Digest::of(bytes).0));
+            places.push(Place {
+                offset: grown.end() as i64,
+                length: bytes.len() as i64,
+                digest: Digest::of(bytes).0,
+            });
             grown.extend(bytes);
         }
         let moved = Ledger { mark: grown.end(), edges: grown.digest(), ..ledger.clone() };
@@ -150,7 +192,7 @@ impl Store {
         self.write(|| {
             let (id, target) = (ledger.id, ledger.target);
             let mut unfinished = None;
-            for (piece, (offset, length, digest)) in pieces.iter().zip(places) {
+            for (piece, Place { offset, length, digest }) in pieces.iter().zip(places) {
                 let segment = |report: Option<i64>, style: Option<i64>| {
                     let query = "INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?)";
                     self.execute(query, params![id, offset, length, digest, report, style])
@@ -184,7 +226,8 @@ impl Store {
             }
             self.update(&moved)
         })?;
-        (*ledger, *edges) = (moved, grown);
+        *ledger = moved;
+        *edges = grown;
         Ok(())
     }
 

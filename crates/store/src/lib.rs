@@ -30,9 +30,12 @@ mod reports;
 mod schema;
 mod segments;
 mod sql;
+mod state;
 mod tasks;
 
 pub use complete::{Completed, Submission, Taken};
+#[doc(hidden)]
+pub use complete::{NewReport, Ticketed};
 pub use connection::Store;
 pub use error::{Error, ErrorKind};
 pub use events::{Event, EventKind};
@@ -41,5 +44,6 @@ pub use ledger::Ledger;
 pub use queue::Queued;
 pub use reports::{LogFilter, Report, ReportState};
 pub use segments::Segment;
+pub use state::LedgerState;
 
 type Result<T> = std::result::Result<T, Error>;

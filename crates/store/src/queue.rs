@@ -3,6 +3,8 @@
 //! Planning and moving are for the holder of the destination's lock. All of this serves the
 //! delivery in `tsuiki-host` and changes with it, so it is not part of the API.
 
+use std::ops::RangeInclusive;
+
 use camino::{Utf8Path, Utf8PathBuf};
 use rusqlite::params;
 use tsuiki_core::{Entry, Reason, ReportId, Style};
@@ -38,11 +40,11 @@ impl Store {
         Ok(self.first(query, params![path.as_str(), report.0], |_| Ok(()))?.is_some())
     }
 
-    /// The oldest and the newest report that wait for a ledger's file.
-    pub fn waiting(&self, ledger: &Ledger) -> Result<Option<(ReportId, ReportId)>> {
+    /// From the oldest to the newest report that waits for a ledger's file.
+    pub fn waiting(&self, ledger: &Ledger) -> Result<Option<RangeInclusive<ReportId>>> {
         let query = "SELECT report, (SELECT max(report) FROM queue WHERE target = ?1)
                      FROM queue WHERE target = ?1 ORDER BY report LIMIT 1";
-        self.first(query, [ledger.target], |row| Ok((ReportId(row.get(0)?), ReportId(row.get(1)?))))
+        self.first(query, [ledger.target], |row| Ok(ReportId(row.get(0)?)..=ReportId(row.get(1)?)))
     }
 
     /// Notes that the oldest waiting reports are about to be appended in `style`.
@@ -79,9 +81,11 @@ impl Store {
         let planned = self.all(
             "SELECT report, style FROM queue WHERE target = ? AND style IS NOT NULL ORDER BY report",
             [ledger.target],
-            |row| Ok(Some(ReportId(row.get(0)?)).zip(row.style(1)?)),
+            |row| Ok((ReportId(row.get(0)?), row.style(1)?)),
         )?;
-        planned.into_iter().flatten().map(|(report, style)| self.entry(report, style)).collect()
+        let entries =
+            planned.into_iter().filter_map(|(report, style)| Some(self.entry(report, style?)));
+        entries.collect()
     }
 
     /// Records why the reports for `target` are held. Each one whose reason this changes gets a

@@ -1,0 +1,18 @@
+//! What programs call: the handle, its requests and its replies.
+//!
+//! A call checks its request, has the protocol do the work, and words the reply.
+
+mod complete;
+mod host;
+mod import;
+pub mod input;
+mod log;
+mod recover;
+pub mod reply;
+pub mod request;
+mod retarget;
+mod status;
+mod targets;
+mod tasks;
+
+pub use host::Host;

@@ -1,0 +1,15 @@
+//! What a [`Host`](crate::Host) answers. Each reply serializes to the JSON of the CLI and the C ABI.
+
+mod outcome;
+mod reports;
+mod status;
+mod targets;
+mod tasks;
+
+pub use outcome::*;
+pub use reports::*;
+pub use status::*;
+pub use targets::*;
+pub use tasks::*;
+
+pub use crate::inspect::Verdict;

@@ -1,0 +1,33 @@
+//! The reply to `status`.
+
+use serde::Serialize;
+use tsuiki_core::{Task, Timestamp};
+
+use super::{Record, Verdict};
+
+/// What is going on, and what needs a person.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Status {
+    /// Whether nothing is held and nothing is damaged.
+    pub ok: bool,
+    /// The held reports, oldest first.
+    pub held: Vec<Record>,
+    /// The files that cannot take reports.
+    pub damaged: Vec<Verdict>,
+    /// The running tasks.
+    pub running: Vec<Running>,
+    /// Each session's last report.
+    pub sessions: Vec<Record>,
+}
+
+/// A running task.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Running {
+    /// The task. In JSON its fields stand beside `since`.
+    #[serde(flatten)]
+    pub task: Task,
+    /// When it was claimed.
+    pub since: Timestamp,
+}

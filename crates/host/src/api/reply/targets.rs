@@ -1,0 +1,59 @@
+//! Replies about files.
+
+use camino::Utf8PathBuf;
+use serde::Serialize;
+
+use super::{Flushed, Verdict};
+use crate::home::Target;
+
+/// A file that was put on the allowlist or taken off it.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct TargetReply {
+    /// The file and its settings.
+    pub target: Target,
+    /// What a person should know.
+    pub warnings: Vec<String>,
+}
+
+/// What `verify` found.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Verified {
+    /// One verdict for each file.
+    pub targets: Vec<Verdict>,
+}
+
+/// What `restore` did.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Restored {
+    /// The file.
+    pub path: Utf8PathBuf,
+    /// A copy of the damaged file; `None` if it was missing or not damaged.
+    pub quarantine: Option<Utf8PathBuf>,
+    /// Further copies, if there was more text to keep, as when the file changed again meanwhile.
+    pub more_quarantine: Vec<Utf8PathBuf>,
+    /// Whether the file needed mending.
+    pub mended: bool,
+    /// How to file the quarantined text as a report.
+    pub hint: Option<String>,
+    /// The delivery that followed. In JSON its fields stand beside the others.
+    #[serde(flatten)]
+    pub delivery: Flushed,
+}
+
+/// What `accept` did.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Accepted {
+    /// The file.
+    pub path: Utf8PathBuf,
+    /// Whether it differed from its history.
+    pub changed: bool,
+    /// How to undo this.
+    pub hint: Option<String>,
+    /// The delivery that followed. In JSON its fields stand beside the others.
+    #[serde(flatten)]
+    pub delivery: Flushed,
+}

@@ -1,0 +1,77 @@
+//! What can be asked of a [`Host`](crate::Host). Each request is read from JSON by
+//! [`input::parse`](crate::input::parse), which refuses unknown fields. In Rust, each field has a
+//! setter: `AddTask::new("Fix the parser").session("one")`.
+
+mod log;
+mod outcome;
+mod targets;
+mod tasks;
+
+pub use log::*;
+pub use outcome::*;
+use serde::{Deserialize, Deserializer};
+pub use targets::*;
+pub use tasks::*;
+use tsuiki_core::Label;
+
+use crate::{Error, Result};
+
+/// Gives a request a setter for each listed field. One without a type is text.
+/// Where the field is an `Option`, its setter takes the value inside.
+macro_rules! setters {
+    ($request:ty: $($field:ident $(as $type:ty)?),+ $(,)?) => {
+        impl $request {
+            $(setters!(@one $field $($type)?);)+
+        }
+    };
+    (@one $field:ident) => {
+        #[doc = concat!("Sets [`", stringify!($field), "`](field@Self::", stringify!($field), ").")]
+        #[must_use]
+        pub fn $field(mut self, $field: impl Into<String>) -> Self {
+            self.$field = $field.into().into();
+            self
+        }
+    };
+    (@one $field:ident $type:ty) => {
+        #[doc = concat!("Sets [`", stringify!($field), "`](field@Self::", stringify!($field), ").")]
+        #[must_use]
+        pub fn $field(mut self, $field: $type) -> Self {
+            self.$field = $field.into();
+            self
+        }
+    };
+}
+use setters;
+
+/// Checks the text of a `field` that names something.
+pub(crate) fn label<'a>(field: &str, text: Option<&'a str>) -> Result<Option<Label<'a>>> {
+    text.map(Label::new).transpose().map_err(|error| {
+        let hint = format!("give a {field} of 1 to {} bytes", Label::MAX_LEN);
+        Error::invalid(format!("the {field} {error}"), hint).caused_by(error)
+    })
+}
+
+/// An id as JSON may have it.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "an id must be a string or an integer")]
+enum Id {
+    Text(String),
+    Number(i64),
+}
+
+impl From<Id> for String {
+    fn from(id: Id) -> Self {
+        match id {
+            Id::Text(text) => text,
+            Id::Number(number) => number.to_string(),
+        }
+    }
+}
+
+fn id<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    Id::deserialize(from).map(Into::into)
+}
+
+fn optional_id<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    Ok(Option::<Id>::deserialize(from)?.map(Into::into))
+}

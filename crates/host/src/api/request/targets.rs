@@ -1,0 +1,106 @@
+//! Requests about files.
+
+use serde::Deserialize;
+use tsuiki_core::{Encoding, Newline};
+
+use super::setters;
+use crate::home::{OnChange, Settings};
+
+/// Puts a file on the allowlist, or changes its settings. Those left unset stay as they are.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct AddTarget {
+    /// The file. It may be relative or lead through links; the real path is stored.
+    pub path: String,
+    /// Sessions that report to it, besides those that already do.
+    #[serde(default)]
+    pub sessions: Vec<String>,
+    /// Makes it the default destination.
+    #[serde(default)]
+    pub default: bool,
+    /// Its encoding.
+    pub encoding: Option<Encoding>,
+    /// The line end for all new text.
+    pub newline: Option<Newline>,
+    /// What to do on finding damage.
+    pub on_change: Option<OnChange>,
+}
+
+setters!(AddTarget: path, sessions as Vec<String>, encoding as Encoding, newline as Newline, on_change as OnChange);
+
+impl AddTarget {
+    /// The file at `path`, with no settings.
+    pub fn new(path: impl Into<String>) -> Self {
+        Self { path: path.into(), ..Self::default() }
+    }
+
+    /// Sets [`default`](field@Self::default), a name that [`Default`] has taken.
+    #[must_use]
+    pub fn make_default(self, default: bool) -> Self {
+        Self { default, ..self }
+    }
+
+    pub(crate) fn settings(&self) -> Settings<'_> {
+        let named = [
+            ("encoding", self.encoding.map(Encoding::as_str)),
+            ("newline", self.newline.map(Newline::as_str)),
+            ("on_change", self.on_change.map(OnChange::as_str)),
+        ];
+        let values = named.into_iter().filter_map(|(key, value)| Some((key, value?.into())));
+        Settings { default: self.default, sessions: &self.sessions, values: values.collect() }
+    }
+}
+
+/// Compares files with their history.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Verify {
+    /// One file, instead of all on the allowlist.
+    pub target: Option<String>,
+    /// Also shows each change as a unified diff.
+    #[serde(default)]
+    pub diff: bool,
+}
+
+setters!(Verify: target, diff as bool);
+
+/// Puts a damaged file back.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Restore {
+    /// The file.
+    pub target: String,
+    /// Undoes the last `accept` instead, and keeps the reports saved since.
+    #[serde(default)]
+    pub previous: bool,
+}
+
+setters!(Restore: target, previous as bool);
+
+impl Restore {
+    /// The file at `target`, as tsuiki last knew it.
+    pub fn new(target: impl Into<String>) -> Self {
+        Self { target: target.into(), previous: false }
+    }
+}
+
+/// Names a file.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct TargetPath {
+    /// The file.
+    pub target: String,
+}
+
+setters!(TargetPath: target);
+
+impl TargetPath {
+    /// The file at `target`.
+    pub fn new(target: impl Into<String>) -> Self {
+        Self { target: target.into() }
+    }
+}

@@ -1,0 +1,36 @@
+//! Giving a task another destination.
+
+use tsuiki_store::ReportState;
+
+use super::Host;
+use super::reply::{Flushed, Record, Retargeted};
+use crate::{Error, Result};
+
+impl Host {
+    /// Sends a task's held and later reports to the allowed file at `path`. A report that is in
+    /// the old file, or may be, stays with that file.
+    pub fn retarget(&self, id: &str, path: &str) -> Result<Retargeted> {
+        let to = self.open.target(path)?;
+        let protocol = self.protocol()?;
+        self.task(&protocol, id)?;
+        let mut warnings = Vec::from_iter(self.adopt_if_new(&protocol, &to)?);
+        let moves = protocol.retarget(id, &to)?;
+        warnings.extend(moves.troubles.iter().map(Error::as_warning));
+
+        let mut delivery = Flushed::new(protocol.flush(&to.path)?, self.home());
+        for report in protocol.store().reports(moves.reports)? {
+            if let (ReportState::Held(reason), Some(old)) = (&report.state, &report.target)
+                && *old != *to.path
+            {
+                let hint = self.home().hint(*reason, Some(old));
+                warnings.push(format!(
+                    "report {} may already be in {old}, so it stays there; {hint}",
+                    report.id
+                ));
+                delivery.held.push(Record::new(report, self.home()));
+            }
+        }
+        delivery.warnings.append(&mut warnings);
+        Ok(Retargeted { task: self.task(&protocol, id)?, delivery })
+    }
+}

@@ -1,0 +1,127 @@
+//! The operator's changes to the allowlist.
+
+use tsuiki_core::{DestinationError, Reason};
+
+use super::Host;
+use super::reply::TargetReply;
+use super::request::{AddTarget, label};
+use crate::home::{Config, Draft, Target, real_path};
+use crate::protocol::{Protocol, save_config};
+use crate::{Code, Error, Result};
+
+impl Host {
+    /// Puts a file on the allowlist, or merges settings into its listing.
+    ///
+    /// A file with no history is created if missing and adopted as it is. One that has a history
+    /// is only checked against it, so this never hides damage.
+    pub fn add_target(&self, request: &AddTarget) -> Result<TargetReply> {
+        let home = self.home();
+        let unlisted = self.new_target(&request.path)?;
+        let mut draft = Draft::begin(home)?;
+        for session in &request.sessions {
+            self.check_session(&draft.before, session, &unlisted)?;
+        }
+        draft.add(&unlisted, &request.settings());
+        let target = draft.check()?.target(unlisted.path.as_str()).cloned().unwrap_or(unlisted);
+
+        let protocol = self.protocol()?;
+        let trouble = protocol.with_lock(&target, |locked| locked.adopt()).err();
+        if let Some(error) = &trouble
+            && error.reason() != Reason::LockTimeout
+            && protocol.is_unused(&target)?
+        {
+            return Err(error.clone().with_hint(
+                "choose a plain file that you may read, with one name and no link in its place",
+            ));
+        }
+        // A file is protected before it is listed.
+        let trouble = protocol.keep_findings(trouble)?.into_inner();
+        let mut warnings = Vec::from_iter(trouble.as_ref().map(Error::as_warning));
+        let built_in = home.built_in_target();
+        if draft.before.source.is_none() && *target.path != built_in && built_in.exists() {
+            let keep = home.command(&["target", "add", built_in.as_str()]);
+            warnings.push(format!("{built_in} is no longer allowed; {keep} lists it again"));
+        }
+        save_config(home, draft)?;
+        if trouble.is_none() {
+            warnings.extend(protocol.flush(&target.path)?.troubles.iter().map(Error::as_warning));
+        }
+        Ok(TargetReply { target, warnings })
+    }
+
+    /// The allowlist, with each file that has no history yet created and adopted, as far as that
+    /// can be done. A file must exist before a read-only mount can protect it.
+    pub fn prepare_targets(&self) -> Result<Vec<Target>> {
+        let config = self.open.config()?;
+        let protocol = self.protocol()?;
+        for target in &config.targets {
+            // Its own tasks will hear of any trouble.
+            let _ = self.adopt_if_new(&protocol, target);
+        }
+        Ok(config.targets.clone())
+    }
+
+    /// Takes a file off the allowlist. Its history stays in the store.
+    pub fn remove_target(&self, path: &str) -> Result<TargetReply> {
+        let mut draft = Draft::begin(self.home())?;
+        let target = self.open.operator_target(path)?;
+        draft.remove(&target);
+        save_config(self.home(), draft)?;
+        let mut warnings = Vec::new();
+        if self.protocol()?.store().waiting_targets()?.contains(&Some(target.file())) {
+            let hint = self.home().hint(Some(Reason::TargetNotAllowed), Some(&target.path));
+            warnings.push(format!("reports are still held for {}; {hint}", target.path));
+        }
+        Ok(TargetReply { target, warnings })
+    }
+
+    /// Creates and adopts a destination that has no history yet, before any agent can touch it.
+    /// Only an unsafe path is an error; other trouble holds reports, and is returned as a warning.
+    pub(super) fn adopt_if_new(
+        &self,
+        protocol: &Protocol<'_>,
+        target: &Target,
+    ) -> Result<Option<String>> {
+        if protocol.store().ledger(&target.path)?.is_some_and(|it| !it.state().is_adopting()) {
+            return Ok(None);
+        }
+        match protocol.with_lock(target, |locked| locked.adopt()) {
+            Ok(()) => Ok(None),
+            Err(error) if error.reason() == Reason::TargetUnsafe => {
+                let add = self.home().command(&["target", "add", "PATH"]);
+                Err(error.with_hint(format!("allow the real file with {add}")))
+            }
+            Err(error) => Ok(Some(error.as_warning())),
+        }
+    }
+
+    /// The file that `path` leads to, with default settings, if it could be a destination.
+    fn new_target(&self, path: &str) -> Result<Target> {
+        let path = real_path(path.as_ref())?;
+        let target = Target::unlisted(path.as_str());
+        let target = target.map_err(|refusal| self.home().not_allowed(&refusal))?;
+        if self.home().owns(&path) {
+            let message = format!("{path} is one of tsuiki's own files");
+            let hint = "choose a file outside the home";
+            return Err(Error::new(Reason::TargetNotAllowed, message, hint));
+        }
+        Ok(target)
+    }
+
+    /// Fails unless `session` may report to `target`.
+    fn check_session(&self, config: &Config, session: &str, target: &Target) -> Result<()> {
+        label("session", Some(session))?;
+        match config.destinations.resolve(None, Some(session)) {
+            Ok(own) if own != target.path => {
+                let (session, target) = (session.to_owned(), target.path.clone());
+                let config = self.home().config();
+                Err(Error::new(
+                    Code::ConfigInvalid,
+                    DestinationError::WrongSession { session, own, target },
+                    format!("a session has one destination; first take it out of {config}"),
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Registering tasks and handing them out.
+
+use tsuiki_core::{Task, TaskStatus};
+use tsuiki_store::{EventKind, Store};
+
+use super::Host;
+use super::reply::{Claimed, Shown, TaskReply};
+use super::request::{AddTask, Claim, Log};
+use crate::home::Target;
+use crate::protocol::Protocol;
+use crate::{Code, Error, Result};
+
+impl Host {
+    /// Registers a task and fixes its destination. Damage to that file does not stand in the way.
+    ///
+    /// With an id, the call can be repeated and returns the same task.
+    pub fn add_task(&self, request: &AddTask) -> Result<TaskReply> {
+        let config = self.open.config()?;
+        let protocol = self.protocol()?;
+        let mut warnings = Vec::new();
+        let task = match self.registered(protocol.store(), request)? {
+            Some(task) => task,
+            None => {
+                let target = config.resolve(request.target.as_deref(), request.session.as_deref());
+                let target = target.map_err(|error| self.home().unresolved(&error))?;
+                warnings.extend(self.adopt_if_new(&protocol, target)?);
+                request.to_task(Some(target))
+            }
+        };
+        let task = protocol.register(&task)?;
+        // Someone else may have taken the id meanwhile.
+        self.registered(protocol.store(), request)?;
+        tracing::info!(task = task.id, "registered");
+        Ok(TaskReply::new(task, warnings))
+    }
+
+    /// Makes the oldest pending task running. No two callers get the same one.
+    pub fn claim(&self, request: &Claim) -> Result<Claimed> {
+        let config = self.open.config()?;
+        let session = request.session.as_deref();
+        let task = self.protocol()?.claim(session)?;
+        if task.is_none() && session.is_some() {
+            // A mistyped name would otherwise look like an empty queue for ever.
+            config.resolve(None, session).map_err(|error| self.home().unresolved(&error))?;
+        }
+        Ok(Claimed::new(task))
+    }
+
+    /// Makes one task running. [`Code::TaskCompleted`] if there is nothing left to run.
+    pub fn start(&self, id: &str) -> Result<TaskReply> {
+        self.set_status(id, TaskStatus::Running)
+    }
+
+    /// Puts a failed or running task back to pending.
+    pub fn retry(&self, id: &str) -> Result<TaskReply> {
+        self.set_status(id, TaskStatus::Pending)
+    }
+
+    /// A task and its reports.
+    pub fn show_task(&self, id: &str) -> Result<Shown> {
+        let task = self.task(&self.protocol()?, id)?;
+        let mut reports = Vec::new();
+        self.log(&Log::default().task(id), |record| {
+            reports.push(record);
+            Ok::<_, Error>(())
+        })?;
+        Ok(Shown { task, reports })
+    }
+
+    /// Hands every task to `each`, oldest first, until it fails.
+    pub fn tasks<E: From<Error>>(
+        &self,
+        mut each: impl FnMut(Task) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.protocol()?.store().tasks().try_for_each(|task| each(task.map_err(Error::from)?))
+    }
+
+    pub(super) fn task(&self, protocol: &Protocol<'_>, id: &str) -> Result<Task> {
+        protocol.store().task(id)?.ok_or_else(|| self.home().no_task(id))
+    }
+
+    fn set_status(&self, id: &str, status: TaskStatus) -> Result<TaskReply> {
+        let task = self.protocol()?.set_status(id, status)?;
+        if task.status != status {
+            let message = format!("task {id} is completed, which is final");
+            let hint = "register further work as a new task";
+            return Err(Error::new(Code::TaskCompleted, message, hint));
+        }
+        Ok(TaskReply::new(task, Vec::new()))
+    }
+
+    /// Checks a request, and returns the task that it registered earlier, if any.
+    pub(super) fn registered(&self, store: &Store, request: &AddTask) -> Result<Option<Task>> {
+        request.check_labels()?;
+        let Some(id) = request.id.as_deref() else { return Ok(None) };
+        let Some(task) = store.task(id)? else { return Ok(None) };
+        let target = request.target.as_deref().map(Target::unlisted).transpose();
+        let target = target.map_err(|refusal| self.home().not_allowed(&refusal))?;
+        let retargeted = || {
+            store.events(Some(id)).flatten().any(|event| event.kind == EventKind::TaskRetargeted)
+        };
+        let field = if task.title != request.title {
+            "title"
+        } else if task.session != request.session {
+            "session"
+        } else if target.is_some_and(|target| task.target != Some(target.file())) && !retargeted() {
+            "target"
+        } else {
+            return Ok(Some(task));
+        };
+        let show = self.home().command(&["task", "show", id]);
+        Err(Error::new(
+            Code::TaskConflict,
+            format!("task {id} is already registered with another {field}"),
+            format!("use another id; {show} shows the first"),
+        ))
+    }
+}

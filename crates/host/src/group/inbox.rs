@@ -1,0 +1,156 @@
+//! The file beside a lock through which requests reach its holder, and receipts come back.
+//!
+//! It has a line of JSON for each request, until the leader writes over them: the byte
+//! [`ANSWERED`], a line `TICKET RECEIPT` for each saved report, and an empty line.
+
+use std::borrow::Cow;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::time::{Duration, SystemTime};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
+use tsuiki_core::{Body, Label, Outcome, fault};
+use tsuiki_store::Ticketed;
+
+use crate::home::Home;
+use crate::protocol::{Attempt, Content, Protocol, Receipt};
+
+/// How long a caller waits for an answer. Its request is void after that, in case it was killed.
+pub(super) const PATIENCE: Duration = Duration::from_millis(100);
+/// A longer body costs more to copy than a transaction of its own.
+const LONGEST_BODY: usize = 32 << 10;
+/// The most that a leader takes on.
+const LONGEST_INBOX: u64 = 4 << 20;
+const ANSWERED: u8 = b'=';
+
+fn inbox_path(home: &Home, target: &Utf8Path) -> Utf8PathBuf {
+    home.lock(target).with_extension("inbox")
+}
+
+/// An [`Attempt`] as it stands in an inbox.
+#[derive(Serialize, Deserialize)]
+pub(super) struct PendingRequest<'a> {
+    ticket: i64,
+    sent: SystemTime,
+    task: Cow<'a, str>,
+    outcome: Outcome,
+    key: Option<Cow<'a, str>>,
+    body: Cow<'a, str>,
+}
+
+impl<'a> PendingRequest<'a> {
+    /// `None` if the attempt has nothing to gain from a leader.
+    pub(super) fn of(attempt: &Attempt<'a>) -> Option<Self> {
+        let Content::Body(body) = attempt.content else { return None };
+        (body.as_str().len() <= LONGEST_BODY).then(|| Self {
+            ticket: attempt.ticket,
+            sent: fault::system_time(),
+            task: attempt.task.into(),
+            outcome: attempt.outcome,
+            key: attempt.key.map(|key| key.as_str().into()),
+            body: body.as_str().into(),
+        })
+    }
+
+    /// `None` if it is void or malformed.
+    fn attempt(&self) -> Option<Attempt<'_>> {
+        if fault::system_time().duration_since(self.sent).ok()? >= PATIENCE {
+            return None;
+        }
+        Some(Attempt {
+            task: &self.task,
+            outcome: self.outcome,
+            content: Content::Body(Body::new(&self.body).ok()?),
+            key: self.key.as_deref().map(Label::new).transpose().ok()?,
+            ticket: self.ticket,
+            only_copy: false,
+        })
+    }
+}
+
+/// An inbox that holds this caller's request.
+pub(super) struct Posted {
+    inbox: File,
+    ticket: i64,
+}
+
+impl Posted {
+    pub(super) fn new(
+        home: &Home,
+        target: &Utf8Path,
+        request: &PendingRequest<'_>,
+    ) -> io::Result<Self> {
+        let mut line = Vec::with_capacity(request.body.len() + 256);
+        serde_json::to_writer(&mut line, request)?;
+        line.push(b'\n');
+        let path = inbox_path(home, target);
+        let mut inbox = File::options().read(true).append(true).create(true).open(path)?;
+        inbox.write_all(&line)?;
+        Ok(Self { inbox, ticket: request.ticket })
+    }
+
+    pub(super) fn is_answered(&self) -> bool {
+        let (mut inbox, mut first) = (&self.inbox, [0]);
+        inbox.rewind().is_ok() && inbox.read_exact(&mut first).is_ok() && first == [ANSWERED]
+    }
+
+    pub(super) fn receipt(&self) -> Option<Receipt> {
+        if !self.is_answered() {
+            return None;
+        }
+        let own = format!("{} ", self.ticket);
+        let lines = BufReader::new(&self.inbox).lines().map_while(Result::ok);
+        let line = lines.take_while(|line| !line.is_empty()).find(|line| line.starts_with(&own))?;
+        serde_json::from_str(&line[own.len()..]).ok()
+    }
+}
+
+/// The requests that a leader has taken on.
+pub(super) struct Batch {
+    /// Already unlinked, so later callers create a new inbox.
+    inbox: File,
+    recorded: Vec<Ticketed>,
+}
+
+impl Batch {
+    /// Takes the inbox of `target`, if there is one, and records its requests together with `own`.
+    pub(super) fn record(
+        protocol: &Protocol<'_>,
+        target: &Utf8Path,
+        own: &Attempt<'_>,
+    ) -> Option<Self> {
+        let path = inbox_path(protocol.home(), target);
+        let inbox = File::options().read(true).write(true).open(&path).ok()?;
+        fs::remove_file(path).ok()?;
+        let mut lines = Vec::with_capacity(64 << 10);
+        (&inbox).take(LONGEST_INBOX).read_to_end(&mut lines).ok()?;
+
+        let requests = serde_json::Deserializer::from_slice(&lines).into_iter();
+        let requests: Vec<PendingRequest<'_>> = requests.map_while(Result::ok).collect();
+        let others: Vec<_> = requests.iter().filter_map(PendingRequest::attempt).collect();
+        let attempts: Vec<_> = others.iter().chain([own]).collect();
+        // After an error each caller records its own, and hears of the error then.
+        let recorded = protocol.record_many(target, &attempts).unwrap_or_default();
+        fault::step("inbox.recorded");
+        Some(Self { inbox, recorded })
+    }
+
+    /// Writes a receipt for each report that was saved.
+    pub(super) fn answer(mut self, protocol: &Protocol<'_>) -> io::Result<()> {
+        let ids = self.recorded.iter().map(|recorded| recorded.report);
+        let reports = protocol.store().reports(ids).unwrap_or_default();
+        let mut lines = Vec::new();
+        for (recorded, report) in self.recorded.iter().zip(&reports) {
+            if let Some(receipt) = Receipt::of(report) {
+                writeln!(lines, "{} {}", recorded.ticket, serde_json::to_string(&receipt)?)?;
+            }
+        }
+        lines.push(b'\n');
+        // The first byte last, since a read can overlap a write.
+        self.inbox.seek(SeekFrom::Start(1))?;
+        self.inbox.write_all(&lines)?;
+        self.inbox.rewind()?;
+        self.inbox.write_all(&[ANSWERED])
+    }
+}

@@ -1,0 +1,162 @@
+//! Reading `config.toml`.
+
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+use tsuiki_core::{
+    AllowedPath, Allowlist, DestinationError, Destinations, Encoding, Label, Newline, NotAllowed,
+};
+
+use super::Home;
+use crate::{Code, Error, Result};
+
+/// A file on the allowlist, and its settings.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Target {
+    /// The file.
+    pub path: AllowedPath,
+    /// The sessions that report to it.
+    pub sessions: Vec<String>,
+    /// Whether tasks with neither a target nor a session report to it.
+    pub default: bool,
+    /// Its encoding.
+    pub encoding: Encoding,
+    /// The line end for all new text. With `None` a body keeps its own, and tsuiki's lines follow
+    /// the file's.
+    pub newline: Option<Newline>,
+    /// What a delivery or `watch` does on finding damage.
+    pub on_change: OnChange,
+}
+
+tsuiki_core::named_enum! {
+    /// What a delivery or `watch` does on finding damage.
+    #[derive(Default)]
+    pub enum OnChange {
+        /// Hold reports until someone runs `restore` or `accept`.
+        #[default]
+        Hold = "hold",
+        /// Restore the file.
+        Restore = "restore",
+    }
+}
+
+/// The file as it is written, before any check.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ConfigFile {
+    default_target: Option<String>,
+    #[serde(default)]
+    targets: Vec<TargetTable>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct TargetTable {
+    path: String,
+    #[serde(default)]
+    sessions: Vec<String>,
+    #[serde(default)]
+    encoding: Encoding,
+    newline: Option<Newline>,
+    #[serde(default)]
+    on_change: OnChange,
+}
+
+/// A checked config.
+#[derive(Debug)]
+pub(crate) struct Config {
+    /// The bytes that this was parsed from; `None` for the built-in config.
+    pub(crate) source: Option<Vec<u8>>,
+    pub(crate) destinations: Destinations,
+    pub(crate) targets: Vec<Target>,
+}
+
+type Problem = Box<dyn std::error::Error + Send + Sync>;
+
+impl Config {
+    pub(crate) fn parse(home: &Home, source: Option<Vec<u8>>) -> Result<Self> {
+        Self::check(home, source).map_err(|problem| {
+            let message =
+                format!("{} is not valid: {}", home.config(), problem.to_string().trim_end());
+            let hint = "correct it; write each path in full, and a Windows path in 'single quotes'";
+            Error::new(Code::ConfigInvalid, message, hint).caused_by(problem)
+        })
+    }
+
+    fn check(home: &Home, source: Option<Vec<u8>>) -> Result<Self, Problem> {
+        let written = match &source {
+            Some(bytes) => {
+                let text = Encoding::Utf8.decode(bytes).map_err(|_| "it is not saved as UTF-8")?;
+                toml_edit::de::from_str(&text)?
+            }
+            None => {
+                let path = home.built_in_target().into_string();
+                let target = TargetTable { path: path.clone(), ..TargetTable::default() };
+                ConfigFile { default_target: Some(path), targets: vec![target] }
+            }
+        };
+        let allowlist = Allowlist::new(written.targets.iter().map(|target| &target.path))?;
+        let mut destinations = Destinations::new(allowlist);
+        if let Some(path) = &written.default_target {
+            destinations.set_default(path).map_err(|error| format!("default_target: {error}"))?;
+        }
+        let default = destinations.resolve(None, None).ok();
+        let mut targets = Vec::<Target>::new();
+        for TargetTable { path, sessions, encoding, newline, on_change } in written.targets {
+            let path = destinations.allowlist().check(path)?;
+            if home.owns(&path) {
+                return Err(format!("{path} is one of tsuiki's own files").into());
+            }
+            if targets.iter().any(|listed| listed.path == path) {
+                return Err(format!("{path} is listed twice").into());
+            }
+            for session in &sessions {
+                Label::new(session).map_err(|error| format!("a session name {error}"))?;
+                destinations.add_session(session, path.as_str())?;
+            }
+            let default = default.as_ref() == Some(&path);
+            targets.push(Target { path, sessions, default, encoding, newline, on_change });
+        }
+        Ok(Self { source, destinations, targets })
+    }
+
+    pub(crate) fn target(&self, path: &str) -> Result<&Target, NotAllowed> {
+        Ok(self.listed(&self.destinations.allowlist().check(path)?))
+    }
+
+    /// A task's destination: its target, else its session's, else the default.
+    pub(crate) fn resolve(
+        &self,
+        target: Option<&str>,
+        session: Option<&str>,
+    ) -> Result<&Target, DestinationError> {
+        Ok(self.listed(&self.destinations.resolve(target, session)?))
+    }
+
+    fn listed(&self, path: &AllowedPath) -> &Target {
+        let target = self.targets.iter().find(|target| target.path == *path);
+        target.expect("the allowlist is made of the targets")
+    }
+
+    pub(crate) fn default_target(&self) -> Option<&Target> {
+        self.targets.iter().find(|target| target.default)
+    }
+}
+
+impl Target {
+    /// Default settings for a file that is not on the allowlist, so that it can be looked at.
+    pub(crate) fn unlisted(path: &str) -> Result<Self, NotAllowed> {
+        Ok(Self {
+            path: Allowlist::new([path])?.check(path)?,
+            sessions: Vec::new(),
+            default: false,
+            encoding: Encoding::default(),
+            newline: None,
+            on_change: OnChange::default(),
+        })
+    }
+
+    pub(crate) fn file(&self) -> Utf8PathBuf {
+        self.path.to_path_buf()
+    }
+}

@@ -1,0 +1,165 @@
+//! Checking one file, and putting the result in words.
+
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
+
+use camino::Utf8PathBuf;
+use serde::Serialize;
+use tsuiki_append::ReportFile;
+use tsuiki_core::{Digest, Hasher, Reason};
+
+use super::Diagnosis;
+use super::diagnosis::Comparison;
+use crate::home::Target;
+use crate::protocol::{BLOCK, Depth, LockedTarget, Protocol, TargetLock, blocks};
+use crate::{Code, Error, Result};
+
+/// What was found of one file.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// The file.
+    pub path: Utf8PathBuf,
+    /// Whether it holds all its history and can take reports.
+    pub ok: bool,
+    /// Why not.
+    pub reason: Option<Reason>,
+    /// The digest of the whole file as it is, if it was read.
+    pub sha256: Option<Digest>,
+    /// The bytes of other writers' text that were adopted just now.
+    pub adopted: u64,
+    /// What is wrong, in plain words.
+    pub message: Option<String>,
+    /// The next step.
+    pub hint: Option<String>,
+    /// How the file differs from its history.
+    pub diagnosis: Option<Diagnosis>,
+}
+
+/// How much a [`Diagnosis`] shows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Detail {
+    Summary,
+    Diff,
+}
+
+/// Checks one file and explains what is wrong with it. [`Depth::Full`] also takes its digest.
+pub(crate) fn examine(
+    protocol: &Protocol<'_>,
+    target: &Target,
+    depth: Depth,
+    detail: Detail,
+) -> Result<Verdict> {
+    let mut verdict = Verdict::sound(target);
+    if protocol.is_unused(target)? && target.path.symlink_metadata().is_err() {
+        return Ok(verdict);
+    }
+    let result = protocol.with_lock(target, |locked| {
+        let (file, mut checked) = match locked.open() {
+            Ok(file) => {
+                let file = Arc::new(file);
+                let checked = inspect(locked, &file, depth, &mut verdict);
+                (Some(file), checked)
+            }
+            Err(error) => (None, Err(error)),
+        };
+        let history = locked.history();
+        if let Err(error) = &mut checked
+            && error.is_changed_text()
+            && !history.ledger.state().is_restoring()
+        {
+            let pass = protocol.open_home().pass("comparing", &target.path, history.ledger.mark());
+            let comparison =
+                Comparison { history, file: file.as_deref(), encoding: target.encoding };
+            // This fails if the file is changing even now, and the plain error then has to do.
+            if let Ok(diagnosis) = comparison.diagnose(detail, pass) {
+                error.message = format!("{} {diagnosis}", target.path);
+                verdict.diagnosis = Some(diagnosis);
+            }
+        }
+        checked
+    });
+    verdict.after(result)
+}
+
+/// Checks a file quickly if its lock is free, and otherwise goes by the last record of it.
+pub(crate) fn glance(protocol: &Protocol<'_>, target: &Target) -> Result<Verdict> {
+    let verdict = Verdict::sound(target);
+    if protocol.is_unused(target)? {
+        return Ok(verdict);
+    }
+    let (home, path) = (protocol.home(), &*target.path);
+    if let Ok(lock) = TargetLock::acquire(home, path, Duration::ZERO) {
+        return verdict.after(protocol.under_lock(&lock, target, |locked| {
+            let file = locked.open()?;
+            locked.inspect(&file, Depth::Quick)
+        }));
+    }
+    match protocol.store().ledger(path)?.and_then(|ledger| ledger.state().damage()) {
+        None => Ok(verdict),
+        Some(reason) => {
+            let error = Error::without_hint(reason, format!("{path} was damaged when last seen"));
+            verdict.after(Err(home.hinted(error, path)))
+        }
+    }
+}
+
+fn inspect(
+    locked: &mut LockedTarget<'_>,
+    file: &Arc<ReportFile>,
+    depth: Depth,
+    verdict: &mut Verdict,
+) -> Result<()> {
+    // The segments' digests and the whole file's each take a core.
+    // (A scoped thread would leave an allocation behind in a C program's main thread.)
+    let shared = Arc::clone(file);
+    let hashing = (depth == Depth::Full).then(|| thread::spawn(move || digest(&shared)));
+    let checked = locked.inspect(file, depth);
+    if let Some(Ok(Ok(digest))) = hashing.map(thread::JoinHandle::join) {
+        verdict.sha256 = Some(digest);
+    }
+    verdict.adopted = locked.adopted();
+    checked
+}
+
+fn digest(file: &ReportFile) -> Result<Digest> {
+    let size = file.stamp()?.size();
+    let (mut hasher, mut buffer) = (Hasher::default(), vec![0; size.min(BLOCK) as usize]);
+    for block in blocks(0..size) {
+        let bytes = &mut buffer[..(block.end - block.start) as usize];
+        file.read_into(block.start, bytes)?;
+        hasher.update(bytes);
+    }
+    Ok(hasher.finish())
+}
+
+impl Verdict {
+    fn sound(target: &Target) -> Self {
+        Self {
+            path: target.file(),
+            ok: true,
+            reason: None,
+            sha256: None,
+            adopted: 0,
+            message: None,
+            hint: None,
+            diagnosis: None,
+        }
+    }
+
+    /// Takes in the result of a check. A broken store says nothing about the file, and is an `Err`.
+    fn after(self, checked: Result<()>) -> Result<Self> {
+        match checked {
+            Ok(()) => Ok(self),
+            Err(Error { code: Code::Reason(reason), message, hint, .. }) => Ok(Self {
+                ok: false,
+                reason: Some(reason),
+                message: Some(message),
+                hint: Some(hint),
+                ..self
+            }),
+            Err(error) => Err(error),
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Every change to the store or to a file, and every sync. `docs/protocol.md` numbers the steps.
+//!
+//! A commit survives a kill at once, and power loss only once the store is synced. So a function
+//! here that answers a caller returns a [`Durable`], which only [`durable`] can make.
+//!
+//! | what is synced | where | so that |
+//! |---|---|---|
+//! | the store, after a plan | [`deliver`] | no entry in a file is unknown to the store |
+//! | the file, after an append | [`deliver`] | `saved` means on the disk |
+//! | the file and its name, before the mark moves | [`settle`] | the ledger claims nothing that the disk lacks |
+//! | the store, before a reply | [`complete`], [`tasks`], [`flush`] | no answered call is undone |
+//! | the store, after adopting | [`Protocol::keep_findings`] | adopted text can be restored |
+//! | a quarantined copy and its name | [`quarantine`] | a restore destroys nothing |
+//! | the store, before a restore cuts | [`restore`] | half a restore never passes for an edit |
+//! | the file, after a restore | [`restore`] | the restore is called finished only when it is |
+//! | the home and the config, and their names | [`home_files`] | they outlast a power loss |
+
+mod accept;
+mod check;
+mod complete;
+mod deliver;
+mod durable;
+mod flush;
+mod history;
+mod home_files;
+mod locked;
+mod quarantine;
+mod record;
+mod restore;
+mod retarget;
+mod settle;
+mod tasks;
+
+pub(crate) use check::Depth;
+pub(crate) use complete::{Completion, Receipt, ReportStatus};
+pub(crate) use durable::Durable;
+pub(crate) use flush::Delivery;
+pub(crate) use history::{BLOCK, FileSource, History, blocks};
+pub(crate) use home_files::{create_home, save_config};
+pub(crate) use locked::{LockedTarget, TargetLock};
+pub(crate) use record::{Attempt, Content};
+use tsuiki_store::Store;
+
+use crate::Result;
+use crate::home::{Home, OpenHome, PooledStore};
+
+/// The protocol as one call runs it: an open home, and a connection of its own to the store.
+pub(crate) struct Protocol<'a> {
+    open: &'a OpenHome,
+    store: PooledStore<'a>,
+}
+
+impl<'a> Protocol<'a> {
+    pub(crate) fn begin(open: &'a OpenHome) -> Result<Self> {
+        Ok(Self { open, store: open.store()? })
+    }
+
+    pub(crate) fn open_home(&self) -> &'a OpenHome {
+        self.open
+    }
+
+    pub(crate) fn home(&self) -> &'a Home {
+        self.open.home()
+    }
+
+    /// The store. Outside this module it is for reading only.
+    pub(crate) fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// Makes what checks have recorded durable: the text that they adopted, and the damage found.
+    pub(crate) fn keep_findings<T>(&self, findings: T) -> Result<Durable<T>> {
+        self.sync(findings)
+    }
+}

@@ -1,0 +1,38 @@
+//! The only two ways to know that something in the store survives power loss.
+
+use super::{Completion, Protocol, Receipt};
+use crate::Result;
+
+/// A value whose records in the store are on the disk. Replies are built from these.
+#[must_use]
+pub(crate) struct Durable<T>(T);
+
+impl<T> Durable<T> {
+    pub(crate) fn into_inner(self) -> T {
+        self.0
+    }
+}
+
+impl<T> std::ops::Deref for Durable<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl Protocol<'_> {
+    /// Syncs the store, which covers every commit so far, and so those that `value` tells of.
+    pub(super) fn sync<T>(&self, value: T) -> Result<Durable<T>> {
+        self.store.sync()?;
+        Ok(Durable(value))
+    }
+}
+
+/// A saved report was planned first, and the sync of that plan covered the transaction that
+/// recorded the report together with its outcome.
+impl From<Receipt> for Durable<Completion> {
+    fn from(receipt: Receipt) -> Self {
+        Self(receipt.into_completion())
+    }
+}

@@ -1,0 +1,55 @@
+//! Trying again to deliver what is held.
+
+use camino::Utf8Path;
+use tsuiki_store::{Report, ReportState};
+
+use super::{Durable, Protocol};
+use crate::{Error, Result};
+
+/// What became of the reports that were held.
+#[derive(Default)]
+pub(crate) struct Delivery {
+    pub(crate) saved: u64,
+    pub(crate) held: Vec<Report>,
+    /// Why they are, for each destination that has some.
+    pub(crate) troubles: Vec<Error>,
+}
+
+impl Protocol<'_> {
+    /// Delivers what is held for any destination.
+    pub(crate) fn flush_all(&self) -> Result<Durable<Delivery>> {
+        if let Some(default) = self.open.config()?.default_target()
+            && self.store.waiting_targets()?.contains(&None)
+        {
+            self.store.assign_default(&default.path)?;
+        }
+        let mut delivery = Delivery::default();
+        for path in self.store.waiting_targets()? {
+            self.deliver_held(path.as_deref(), &mut delivery)?;
+        }
+        self.sync(delivery)
+    }
+
+    /// Delivers what is held for `path`. The sync also covers what the call did before this.
+    pub(crate) fn flush(&self, path: &Utf8Path) -> Result<Durable<Delivery>> {
+        let mut delivery = Delivery::default();
+        self.deliver_held(Some(path), &mut delivery)?;
+        self.sync(delivery)
+    }
+
+    fn deliver_held(&self, path: Option<&Utf8Path>, delivery: &mut Delivery) -> Result<()> {
+        let mut held = self.store.held()?;
+        held.retain(|report| report.target.as_deref() == path);
+        if !held.is_empty() {
+            delivery.troubles.extend(self.deliver(path, None, None).err());
+        }
+        for report in held {
+            let report = self.store.report(report.id)?;
+            match report.state {
+                ReportState::Saved(_) => delivery.saved += 1,
+                ReportState::Held(_) => delivery.held.push(report),
+            }
+        }
+        Ok(())
+    }
+}

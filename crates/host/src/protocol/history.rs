@@ -1,0 +1,130 @@
+//! A ledger's confirmed bytes, read and compared in bounded memory.
+
+use std::ops::Range;
+
+use tsuiki_append::ReportFile;
+use tsuiki_core::{Entry, Hasher, Newline, ReportId, Source, Style};
+use tsuiki_store::{Ledger, Segment, Store};
+
+use crate::home::Pass;
+use crate::{Error, Result};
+
+/// The most that is read from a file at once.
+pub(crate) const BLOCK: u64 = 256 << 10;
+
+/// `range`, cut into reads of at most [`BLOCK`] bytes.
+pub(crate) fn blocks(range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+    range.clone().step_by(BLOCK as usize).map(move |start| start..range.end.min(start + BLOCK))
+}
+
+/// The bytes that a file should start with.
+#[derive(Clone, Copy)]
+pub(crate) struct History<'a> {
+    pub(crate) store: &'a Store,
+    pub(crate) ledger: &'a Ledger,
+}
+
+impl<'a> History<'a> {
+    /// The bytes from `start` on, a segment at a time.
+    pub(crate) fn bytes_from(
+        self,
+        start: u64,
+    ) -> Result<impl Iterator<Item = Result<Vec<u8>>> + 'a> {
+        Ok(self.store.segments(self.ledger, start)?.map(move |segment| {
+            let segment = segment?;
+            let mut bytes = self.store.segment_bytes(&segment)?;
+            bytes.drain(..start.saturating_sub(segment.range.start) as usize);
+            Ok(bytes)
+        }))
+    }
+
+    pub(crate) fn read(self, range: Range<u64>) -> Result<Vec<u8>> {
+        let len = (range.end - range.start) as usize;
+        let mut bytes = Vec::new();
+        for part in self.bytes_from(range.start)? {
+            let part = part?;
+            bytes.extend_from_slice(&part[..part.len().min(len - bytes.len())]);
+            if bytes.len() == len {
+                break;
+            }
+        }
+        Ok(bytes)
+    }
+
+    /// The first segment that a file of `size` bytes does not have in its place.
+    pub(crate) fn first_difference(
+        self,
+        file: &ReportFile,
+        size: u64,
+        mut pass: Pass<'_>,
+    ) -> Result<Option<Segment>> {
+        let end = size.min(self.ledger.mark());
+        let mut buffer = vec![0; end.min(BLOCK) as usize];
+        // The part of the file that is in `buffer`.
+        let mut buffered = 0..0;
+        for segment in self.store.segments(self.ledger, 0)? {
+            let segment = segment?;
+            if segment.range.end > end {
+                return Ok(Some(segment));
+            }
+            let (mut hasher, mut at) = (Hasher::default(), segment.range.start);
+            while at < segment.range.end {
+                if !buffered.contains(&at) {
+                    buffered = at..end.min(at + BLOCK);
+                    file.read_into(at, &mut buffer[..(buffered.end - at) as usize])?;
+                    pass.reach(at);
+                }
+                let upto = buffered.end.min(segment.range.end);
+                hasher.update(
+                    &buffer[(at - buffered.start) as usize..(upto - buffered.start) as usize],
+                );
+                at = upto;
+            }
+            if hasher.finish() != segment.digest {
+                return Ok(Some(segment));
+            }
+        }
+        Ok(None)
+    }
+
+    /// How many of its first bytes a file of `size` bytes shares with this history.
+    pub(crate) fn common_prefix(self, file: &ReportFile, size: u64, pass: Pass<'_>) -> Result<u64> {
+        let Some(segment) = self.first_difference(file, size, pass)? else {
+            return Ok(self.ledger.mark());
+        };
+        let Range { start, end } = segment.range;
+        let (wanted, found) =
+            (self.store.segment_bytes(&segment)?, file.read(start..end.min(size))?);
+        Ok(start + wanted.iter().zip(&found).take_while(|(a, b)| a == b).count() as u64)
+    }
+}
+
+/// A file to settle. With an `earlier` history it is one that people have edited: the entries of
+/// that history count too, and so do entries whose line ends were converted.
+pub(crate) struct FileSource<'a> {
+    pub(crate) file: &'a ReportFile,
+    pub(crate) planned: &'a [Entry],
+    pub(crate) earlier: Option<History<'a>>,
+}
+
+impl Source for FileSource<'_> {
+    type Error = Error;
+
+    fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {
+        Ok(self.file.read(range)?)
+    }
+
+    fn alternatives(&self, report: ReportId) -> Result<Vec<Entry>> {
+        let Some(History { store, ledger }) = self.earlier else { return Ok(Vec::new()) };
+        let style = match self.planned.iter().find(|entry| entry.report() == report) {
+            Some(entry) => entry.style(),
+            None => match store.segment_of(ledger, report)?.and_then(|segment| segment.entry) {
+                Some((_, style)) => style,
+                None => return Ok(Vec::new()),
+            },
+        };
+        let converted = |newline| Style::new(style.encoding, newline, true);
+        let styles = [style, converted(Newline::Lf), converted(Newline::CrLf)];
+        styles.into_iter().map(|style| Ok(store.entry(report, style)?)).collect()
+    }
+}

@@ -1,0 +1,52 @@
+//! Writing the home's own folders and files so that they outlast a power loss.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+
+use camino::Utf8Path;
+
+use crate::home::{Draft, Home, keep_private, real_path};
+use crate::{Error, Result};
+
+/// Makes the home and its folders, unless they are there.
+pub(crate) fn create_home(home: &Home) -> Result<()> {
+    if home.locks().is_dir() {
+        return Ok(());
+    }
+    let create = || {
+        fs::create_dir_all(home.path())?;
+        // A folder that is already in other use keeps its mode.
+        if fs::read_dir(home.path())?.next().is_none() {
+            keep_private(home.path())?;
+        }
+        for folder in [home.quarantine(), home.locks()] {
+            fs::create_dir_all(&folder)?;
+            keep_private(&folder)?;
+        }
+        sync_name(home.path())
+    };
+    create().map_err(|error| Error::io(format_args!("create the home {}", home.path()), &error))
+}
+
+/// Replaces the config in one step, so that no reader sees half of it.
+pub(crate) fn save_config(home: &Home, draft: Draft<'_>) -> Result<()> {
+    let path = real_path(&home.config())?;
+    let new = path.with_extension("toml.new");
+    let save = || {
+        let mut file = File::create(&new)?;
+        keep_private(&new)?;
+        file.write_all(draft.text().as_bytes())?;
+        file.sync_all()?;
+        fs::rename(&new, &path)?;
+        sync_name(&path)
+    };
+    save().map_err(|error| Error::io(format_args!("write {path}"), &error))
+}
+
+/// Makes the name of a file in the home durable. Windows has no such call.
+pub(super) fn sync_name(path: &Utf8Path) -> io::Result<()> {
+    match path.parent() {
+        Some(folder) if cfg!(unix) => File::open(folder)?.sync_all(),
+        _ => Ok(()),
+    }
+}

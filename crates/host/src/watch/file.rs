@@ -1,0 +1,161 @@
+//! When to judge one watched file, and what to do about the verdict.
+
+use std::time::{Duration, Instant};
+
+use tsuiki_append::ReportFile;
+use tsuiki_core::{Reason, Stamp};
+
+use super::notice::{LastTrouble, Notice, NoticeKind};
+use crate::Result;
+use crate::api::Host;
+use crate::api::request::Restore;
+use crate::home::{OnChange, Target};
+use crate::inspect::{self, Detail, Verdict};
+use crate::protocol::{Depth, Protocol};
+
+/// A file is judged once it has stood still this long, so that a save in progress can finish.
+const QUIET: Duration = Duration::from_millis(600);
+/// One that never stands still is judged after this long, or ten times that while it is shorter
+/// than its history, as it is in the middle of a slow save.
+const RESTLESS: Duration = Duration::from_secs(1);
+/// How often to compare every byte, for edits that leave the timestamps alone.
+const AUDIT: Duration = Duration::from_secs(600);
+
+/// What is remembered of one file.
+#[derive(Default)]
+pub(super) struct WatchedFile {
+    /// As last seen; `None` if it could not be opened.
+    stamp: Option<Stamp>,
+    due: Option<Due>,
+    /// When every byte was last compared.
+    audited: Option<Instant>,
+    pub(super) trouble: LastTrouble,
+}
+
+/// A judgement that is owed.
+#[derive(Clone, Copy)]
+struct Due {
+    since: Instant,
+    last_change: Instant,
+}
+
+impl WatchedFile {
+    /// Whether a judgement waits for the file to stand still.
+    pub(super) fn is_changing(&self) -> bool {
+        self.due.is_some()
+    }
+
+    /// Judges the file if that is due, and acts on the verdict. At a `tick`, trouble and held
+    /// reports are tried again too.
+    pub(super) fn look(
+        &mut self,
+        host: &Host,
+        target: &Target,
+        tick: bool,
+        notices: &mut Vec<Notice>,
+    ) -> Result<()> {
+        let (protocol, path) = (host.protocol()?, &*target.path);
+        if !self.is_due(&protocol, target, tick)? {
+            return Ok(());
+        }
+        self.due = None;
+        let first = self.audited.is_none();
+        let depth = if self.needs_audit() { Depth::Full } else { Depth::Quick };
+        if depth == Depth::Full {
+            self.audited = Some(Instant::now());
+        }
+
+        let verdict = inspect::examine(&protocol, target, depth, Detail::Summary)?;
+        if first {
+            notices.push(Notice::new(NoticeKind::Watching, path, format!("watching {path}")));
+        }
+        if verdict.adopted > 0 {
+            let adopted = protocol.keep_findings(verdict.adopted)?.into_inner();
+            let message = format!("{path} gained {adopted} bytes of other text");
+            notices.push(Notice::new(NoticeKind::TextAdopted, path, message));
+        }
+        let restorable = verdict.diagnosis.is_some()
+            || protocol.store().ledger(path)?.is_some_and(|it| it.state().needs_restore());
+        let will_restore = restorable && target.on_change == OnChange::Restore;
+        if let Some(mut notice) = self.news(&verdict) {
+            // Nobody needs to act on what is about to be undone.
+            notice.hint.take_if(|_| will_restore);
+            notices.push(notice);
+        }
+
+        let mut saved = 0;
+        if will_restore {
+            let restored = host.restore(&Restore::new(path.as_str()))?;
+            let message = match restored.quarantine {
+                Some(copy) => format!("{path} was restored; what it held is in {copy}"),
+                None => format!("{path} was restored"),
+            };
+            let notice = Notice::new(NoticeKind::TargetRestored, path, message);
+            notices.push(Notice { reason: verdict.reason, hint: restored.hint, ..notice });
+            self.trouble.end();
+            saved = restored.delivery.saved;
+        } else if verdict.ok && has_held_reports(&protocol, target)? {
+            saved = protocol.flush(path)?.saved;
+        }
+        if saved > 0 {
+            let message = format!("held reports saved to {path}: {saved}");
+            notices.push(Notice::new(NoticeKind::ReportAppended, path, message));
+        }
+        Ok(())
+    }
+
+    fn needs_audit(&self) -> bool {
+        self.audited.is_none_or(|at| at.elapsed() >= AUDIT)
+    }
+
+    fn is_due(&mut self, protocol: &Protocol<'_>, target: &Target, tick: bool) -> Result<bool> {
+        let now = Instant::now();
+        let stamp = ReportFile::open(&target.path).and_then(|file| file.stamp()).ok();
+        let ledger = protocol.store().ledger(&target.path)?;
+        // Known damage stays as it is until the file moves, or `accept` clears it.
+        let worth_retrying = target.on_change == OnChange::Restore
+            || ledger.as_ref().is_none_or(|it| it.state().damage().is_none());
+        let new = Due { since: now, last_change: now };
+        if self.stamp != stamp {
+            self.stamp = stamp;
+            self.due.get_or_insert(new).last_change = now;
+            self.trouble.forget_message();
+        } else if self.needs_audit()
+            || (tick
+                && worth_retrying
+                && (self.trouble.is_ongoing() || has_held_reports(protocol, target)?))
+        {
+            self.due.get_or_insert(new);
+        }
+        let Some(due) = self.due else { return Ok(false) };
+
+        let short = ledger.is_some_and(|it| stamp.is_none_or(|stamp| stamp.size() < it.mark()));
+        let longest_wait = if short { RESTLESS * 10 } else { RESTLESS };
+        // At the start a file that is long enough is taken in at once, before it can be overwritten.
+        let at_once = self.audited.is_none() && !short;
+        Ok(at_once || now - due.last_change >= QUIET || now - due.since >= longest_wait)
+    }
+
+    /// What `verdict` says that has not been told.
+    fn news(&mut self, verdict: &Verdict) -> Option<Notice> {
+        let path = &verdict.path;
+        let Some(message) = &verdict.message else {
+            let sound =
+                || Notice::new(NoticeKind::TargetSound, path, format!("{path} is sound again"));
+            return self.trouble.end().then(sound);
+        };
+        let kind = match verdict.reason {
+            Some(Reason::LockTimeout) => NoticeKind::Failed,
+            _ => NoticeKind::TargetDamaged,
+        };
+        self.trouble.is_new(message).then(|| Notice {
+            reason: verdict.reason,
+            hint: verdict.hint.clone(),
+            ..Notice::new(kind, path, message.clone())
+        })
+    }
+}
+
+fn has_held_reports(protocol: &Protocol<'_>, target: &Target) -> Result<bool> {
+    Ok(protocol.store().waiting_targets()?.contains(&Some(target.file())))
+}
