@@ -90,6 +90,16 @@ impl Home {
         self.path.join("reports").join("default.txt")
     }
 
+    /// This home's folder in the user's state folder, for what must not share the home's fate.
+    /// It need not exist.
+    #[expect(dead_code)]
+    pub(crate) fn annex(&self) -> Option<Utf8PathBuf> {
+        let folders = etcetera::choose_base_strategy().ok()?;
+        let state = folders.state_dir().unwrap_or_else(|| folders.cache_dir());
+        let name = &Digest::of(self.path.as_str().as_bytes()).to_string()[..16];
+        Some(Utf8PathBuf::try_from(state).ok()?.join("tsuiki-annex").join(name))
+    }
+
     pub(crate) fn locks(&self) -> Utf8PathBuf {
         self.path.join(LOCKS)
     }

@@ -8,7 +8,7 @@ use crate::error::sql;
 use crate::{Error, ErrorKind, Result};
 
 /// Step N takes a store from version N to N + 1. A released step never changes.
-const MIGRATIONS: [&str; 1] = [include_str!("schema/1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("schema/1.sql"), include_str!("schema/2.sql")];
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"tsui");
 
 pub(crate) fn migrate(db: &Connection, path: &Utf8Path) -> Result<()> {

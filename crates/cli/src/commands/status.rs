@@ -30,6 +30,10 @@ impl Plain for Status {
         text += &section("Last report of each session", &session_lines(self));
         text
     }
+
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
 }
 
 /// `lines` indented under a title, or nothing if there are none.

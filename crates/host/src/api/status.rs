@@ -33,6 +33,7 @@ impl Host {
             damaged,
             running: running.collect(),
             sessions: Record::all(store.latest_by_session()?, self.home()),
+            warnings: Vec::new(),
         })
     }
 }

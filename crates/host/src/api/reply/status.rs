@@ -19,6 +19,8 @@ pub struct Status {
     pub running: Vec<Running>,
     /// Each session's last report.
     pub sessions: Vec<Record>,
+    /// What else a person should know.
+    pub warnings: Vec<String>,
 }
 
 /// A running task.
