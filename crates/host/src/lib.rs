@@ -38,7 +38,9 @@ pub use error::{Code, Error};
 pub use home::real_path;
 pub use home::{Home, OnChange, Progress, Target};
 pub use inspect::{Change, Diagnosis};
-pub use tsuiki_core::{Encoding, Newline, Outcome, Reason, ReportId, Task, TaskStatus, Timestamp};
+pub use tsuiki_core::{
+    Encoding, Newline, Outcome, Period, Reason, ReportId, Task, TaskStatus, Timestamp,
+};
 pub use tsuiki_store::{Event, EventKind};
 pub use watch::{Notice, NoticeKind};
 
