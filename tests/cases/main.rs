@@ -8,6 +8,7 @@ mod fault_specs;
 mod formats;
 mod hook;
 mod layout;
+mod leases;
 mod mcp;
 mod run;
 mod setup;

@@ -6,6 +6,7 @@ mod complete;
 mod host;
 mod import;
 pub mod input;
+mod leases;
 mod log;
 mod recover;
 pub mod reply;

@@ -81,6 +81,12 @@ pub enum Code {
     Forked,
     /// A bug in tsuiki.
     Internal,
+    /// The worker no longer holds the task.
+    LeaseLost,
+    /// The home that was named is not there.
+    HomeNotFound,
+    /// The home belongs to another user, or would be on a file system that corrupts stores.
+    HomeUnsafe,
 }
 
 impl Code {
@@ -101,6 +107,9 @@ impl Code {
             Self::GuardUnavailable => "GUARD_UNAVAILABLE",
             Self::Forked => "FORKED",
             Self::Internal => "INTERNAL",
+            Self::LeaseLost => "LEASE_LOST",
+            Self::HomeNotFound => "HOME_NOT_FOUND",
+            Self::HomeUnsafe => "HOME_UNSAFE",
         }
     }
 }

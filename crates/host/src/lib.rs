@@ -41,7 +41,7 @@ pub use inspect::{Change, Diagnosis};
 pub use tsuiki_core::{
     Encoding, Newline, Outcome, Period, Reason, ReportId, Task, TaskStatus, Timestamp,
 };
-pub use tsuiki_store::{Event, EventKind};
+pub use tsuiki_store::{Event, EventKind, Lease};
 pub use watch::{Notice, NoticeKind};
 
 /// The result of a call on a [`Host`].

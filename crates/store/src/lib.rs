@@ -24,6 +24,7 @@ mod complete;
 mod connection;
 mod error;
 mod events;
+mod leases;
 mod ledger;
 mod queue;
 mod reports;
@@ -39,6 +40,9 @@ pub use complete::{NewReport, Ticketed};
 pub use connection::Store;
 pub use error::{Error, ErrorKind};
 pub use events::{Event, EventKind};
+pub use leases::Lease;
+#[doc(hidden)]
+pub use leases::{LeaseTerms, LeasedTask, Renewal};
 pub use ledger::Ledger;
 #[doc(hidden)]
 pub use queue::Queued;

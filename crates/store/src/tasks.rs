@@ -80,34 +80,20 @@ impl Store {
         })
     }
 
-    /// Makes the oldest pending task, of `session` if given, running. No two callers get the same.
-    pub fn claim(&self, session: Option<&str>) -> Result<Option<Task>> {
-        let query = match session {
-            Some(_) => {
-                select_tasks!("WHERE status = 'pending' AND session = ? ORDER BY seq LIMIT 1")
-            }
-            None => select_tasks!("WHERE status = 'pending' AND ? IS NULL ORDER BY seq LIMIT 1"),
-        };
+    /// Gives a task a new status, unless it is completed, and returns it as it then is.
+    pub fn set_status(&self, id: &str, status: TaskStatus) -> Result<Option<Task>> {
         self.write(|| {
-            self.change_status(self.first(query, [session], numbered)?, TaskStatus::Running)
+            let Some((seq, mut task)) = self.numbered_task(id)? else { return Ok(None) };
+            if task.status != TaskStatus::Completed {
+                task.status = status;
+                self.update_status(seq, status)?;
+            }
+            Ok(Some(task))
         })
     }
 
-    /// Gives a task a new status, unless it is completed, and returns it as it then is.
-    pub fn set_status(&self, id: &str, status: TaskStatus) -> Result<Option<Task>> {
-        self.write(|| self.change_status(self.numbered_task(id)?, status))
-    }
-
-    fn change_status(&self, task: Option<(i64, Task)>, status: TaskStatus) -> Result<Option<Task>> {
-        let Some((seq, mut task)) = task else { return Ok(None) };
-        if task.status != TaskStatus::Completed {
-            task.status = status;
-            self.update_status(seq, status)?;
-        }
-        Ok(Some(task))
-    }
-
     pub(crate) fn update_status(&self, seq: i64, status: TaskStatus) -> Result<()> {
+        self.end_lease(seq, status)?;
         let query = "UPDATE tasks SET status = ?, since = ? WHERE seq = ?";
         self.execute(query, params![status.as_str(), now(), seq]).map(drop)
     }

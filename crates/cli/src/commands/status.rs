@@ -7,6 +7,7 @@ use tsuiki_host::reply::Status;
 use tsuiki_host::{Event, Notice};
 
 use super::reports::held_line;
+use super::tasks::lease_state;
 use crate::context::Context;
 use crate::exit::{Exit, Result};
 use crate::plain::{Plain, age, hint_line, one_line, optional};
@@ -65,7 +66,8 @@ fn running_lines(status: &Status) -> String {
     for running in &status.running {
         let id = one_line(&running.task.id);
         let title = one_line(&running.task.title);
-        text += &format!("{id}  for {}  {title}\n", age(running.since));
+        let lease = optional("  (", running.lease.as_ref().map(lease_state), ")");
+        text += &format!("{id}  for {}  {title}{lease}\n", age(running.since));
     }
     text
 }

@@ -2,15 +2,15 @@
 
 use camino::Utf8PathBuf;
 use clap::Subcommand;
-use tsuiki_host::reply::{Claimed, Imported, Retargeted, Shown, TaskReply};
-use tsuiki_host::request::{AddTask, Claim};
-use tsuiki_host::{Task, input};
+use tsuiki_host::reply::{Claimed, Imported, Renewed, Retargeted, Shown, TaskReply};
+use tsuiki_host::request::{AddTask, Claim, Renew};
+use tsuiki_host::{Lease, Period, Task, input};
 
 use super::reports::{delivery_lines, report_state};
 use crate::context::{Context, open_input};
 use crate::exit::{Exit, Result};
 use crate::output::{Output, note};
-use crate::plain::{Plain, count, one_line};
+use crate::plain::{Plain, age, count, one_line, optional};
 
 #[derive(Subcommand)]
 pub(crate) enum TaskCommand {
@@ -34,6 +34,23 @@ pub(crate) enum TaskCommand {
         /// Only one of this session's
         #[arg(long, value_name = "NAME")]
         session: Option<String>,
+        /// Let it be claimed again unless it is renewed within this time, such as 10m
+        #[arg(long, value_name = "TIME")]
+        lease: Option<Period>,
+        /// A name for the lease's holder, by which a renewal tells it from a later one
+        #[arg(long, value_name = "NAME", requires = "lease")]
+        worker: Option<String>,
+    },
+    /// Start a task's lease anew, or fail if the worker has lost the task
+    Renew {
+        /// The task
+        id: String,
+        /// Its length from now on [default: as before]
+        #[arg(long, value_name = "TIME")]
+        lease: Option<Period>,
+        /// The name that the claim gave
+        #[arg(long, value_name = "NAME")]
+        worker: Option<String>,
     },
     /// List all tasks, oldest first
     List,
@@ -73,14 +90,22 @@ pub(super) fn run(context: &Context, command: TaskCommand) -> Result {
             request.target = target;
             output.reply(&host.add_task(&request)?);
         }
-        TaskCommand::Claim { session } => {
+        TaskCommand::Claim { session, lease, worker } => {
             let mut request = Claim::default();
             request.session = session;
+            request.lease = lease;
+            request.worker = worker;
             let claimed = host.claim(&request)?;
             output.reply(&claimed);
             if claimed.task.is_none() && *output == Output::Plain {
                 note("no task is pending");
             }
+        }
+        TaskCommand::Renew { id, lease, worker } => {
+            let mut request = Renew::new(id);
+            request.lease = lease;
+            request.worker = worker;
+            output.reply(&host.renew(&request)?);
         }
         TaskCommand::List => host.tasks(|task| output.item(&task))?,
         TaskCommand::Show { id } => output.reply(&host.show_task(&id)?),
@@ -120,6 +145,26 @@ impl Plain for Claimed {
             Some(task) => format!("{}\n", one_line(&task.id)),
             None => String::new(),
         }
+    }
+}
+
+impl Plain for Renewed {
+    fn plain(&self) -> String {
+        format!("{}  {}\n", one_line(&self.task.id), lease_state(&self.lease))
+    }
+
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}
+
+pub(super) fn lease_state(lease: &Lease) -> String {
+    let worker = lease.worker.as_deref().map(one_line);
+    if lease.expired {
+        let (holder, ago) = (optional(" of ", worker, ""), age(lease.until));
+        format!("the lease{holder} ran out {ago} ago, so it can be claimed again")
+    } else {
+        format!("leased{} until {}", optional(" to ", worker, ""), lease.until)
     }
 }
 

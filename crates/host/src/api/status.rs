@@ -26,12 +26,15 @@ impl Host {
         }
         let store = protocol.store();
         let held = Record::all(store.held()?, self.home());
-        let running = store.running()?.into_iter().map(|(task, since)| Running { task, since });
+        let mut running = Vec::new();
+        for (task, since) in store.running()? {
+            running.push(Running { lease: store.lease(&task.id)?, task, since });
+        }
         Ok(Status {
             ok: held.is_empty() && damaged.is_empty(),
             held,
             damaged,
-            running: running.collect(),
+            running,
             sessions: Record::all(store.latest_by_session()?, self.home()),
             warnings: Vec::new(),
         })

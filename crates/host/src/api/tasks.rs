@@ -1,11 +1,11 @@
-//! Registering tasks and handing them out.
+//! Registering tasks, and looking at them.
 
 use tsuiki_core::{Task, TaskStatus};
 use tsuiki_store::{EventKind, Store};
 
 use super::Host;
-use super::reply::{Claimed, Shown, TaskReply};
-use super::request::{AddTask, Claim, Log};
+use super::reply::{Shown, TaskReply};
+use super::request::{AddTask, Log};
 use crate::home::Target;
 use crate::protocol::Protocol;
 use crate::{Code, Error, Result};
@@ -32,18 +32,6 @@ impl Host {
         self.registered(protocol.store(), request)?;
         tracing::info!(task = task.id, "registered");
         Ok(TaskReply::new(task, warnings))
-    }
-
-    /// Makes the oldest pending task running. No two callers get the same one.
-    pub fn claim(&self, request: &Claim) -> Result<Claimed> {
-        let config = self.open.config()?;
-        let session = request.session.as_deref();
-        let task = self.protocol()?.claim(session)?;
-        if task.is_none() && session.is_some() {
-            // A mistyped name would otherwise look like an empty queue for ever.
-            config.resolve(None, session).map_err(|error| self.home().unresolved(&error))?;
-        }
-        Ok(Claimed::new(task))
     }
 
     /// Makes one task running. [`Code::TaskCompleted`] if there is nothing left to run.

@@ -1,6 +1,7 @@
 //! Changes to tasks. Each is synced, since a caller starts work on the strength of the answer.
 
-use tsuiki_core::{Task, TaskStatus};
+use tsuiki_core::{Period, Task, TaskStatus};
+use tsuiki_store::{LeaseTerms, LeasedTask, Renewal};
 
 use super::{Durable, Protocol};
 use crate::Result;
@@ -27,9 +28,23 @@ impl Protocol<'_> {
         Ok(count)
     }
 
-    /// Makes the oldest pending task running.
-    pub(crate) fn claim(&self, session: Option<&str>) -> Result<Option<Durable<Task>>> {
-        self.store.claim(session)?.map(|task| self.sync(task)).transpose()
+    /// Makes the next task running.
+    pub(crate) fn claim(
+        &self,
+        session: Option<&str>,
+        terms: Option<LeaseTerms<'_>>,
+    ) -> Result<Option<Durable<LeasedTask>>> {
+        self.store.claim_on(session, terms)?.map(|task| self.sync(task)).transpose()
+    }
+
+    /// Starts a task's lease anew, if `worker` holds it.
+    pub(crate) fn renew(
+        &self,
+        id: &str,
+        worker: Option<&str>,
+        length: Option<Period>,
+    ) -> Result<Durable<Renewal>> {
+        self.sync(self.store.renew(id, worker, length)?)
     }
 
     /// Gives a task a new status, unless it is completed, and returns it as it then is.

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use tsuiki_core::{Task, Timestamp};
+use tsuiki_store::Lease;
 
 use super::{Record, Verdict};
 
@@ -32,4 +33,7 @@ pub struct Running {
     pub task: Task,
     /// When it was claimed.
     pub since: Timestamp,
+    /// Its lease, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lease: Option<Lease>,
 }

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use camino::Utf8PathBuf;
 use serde::Serialize;
 use tsuiki_core::Task;
+use tsuiki_store::{Lease, LeasedTask};
 
 use super::{Flushed, Record};
 use crate::protocol::Durable;
@@ -35,15 +36,33 @@ impl TaskReply {
 pub struct Claimed {
     /// The task, now running; `None` if none was pending.
     pub task: Option<Task>,
+    /// Its lease, if the claim asked for one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lease: Option<Lease>,
     /// Being private, this leaves a durable record as the only way to such a reply.
     #[serde(skip)]
     _durable: (),
 }
 
 impl Claimed {
-    pub(crate) fn new(task: Option<Durable<Task>>) -> Self {
-        Self { task: task.map(Durable::into_inner), _durable: () }
+    pub(crate) fn new(claimed: Option<Durable<LeasedTask>>) -> Self {
+        match claimed.map(Durable::into_inner) {
+            Some(LeasedTask { task, lease }) => Self { task: Some(task), lease, _durable: () },
+            None => Self { task: None, lease: None, _durable: () },
+        }
     }
+}
+
+/// A lease that was started anew.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Renewed {
+    /// The task.
+    pub task: Task,
+    /// Its lease as it now is.
+    pub lease: Lease,
+    /// What a person should know.
+    pub warnings: Vec<String>,
 }
 
 /// A task and its reports.

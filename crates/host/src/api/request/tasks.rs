@@ -1,11 +1,12 @@
 //! Requests about tasks.
 
 use serde::Deserialize;
-use tsuiki_core::Task;
+use tsuiki_core::{Period, Task};
+use tsuiki_store::LeaseTerms;
 
 use super::{id, label, optional_id, setters};
-use crate::Result;
 use crate::home::Target;
+use crate::{Error, Result};
 
 /// Registers a task.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -47,16 +48,55 @@ impl AddTask {
     }
 }
 
-/// Takes the oldest pending task.
+/// Takes the oldest pending task, or one whose lease has run out.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Claim {
     /// Only one of this session's.
     pub session: Option<String>,
+    /// How long the claim lasts unless it is renewed. Without a lease it lasts for good.
+    pub lease: Option<Period>,
+    /// A name for the lease's holder, by which a renewal tells it from a later one.
+    pub worker: Option<String>,
 }
 
-setters!(Claim: session);
+setters!(Claim: session, lease as Period, worker);
+
+impl Claim {
+    pub(crate) fn terms(&self) -> Result<Option<LeaseTerms<'_>>> {
+        let worker = self.worker.as_deref();
+        label("worker", worker)?;
+        match self.lease {
+            Some(length) => Ok(Some(LeaseTerms { length, worker })),
+            None if worker.is_none() => Ok(None),
+            None => Err(Error::invalid("a worker is named, but no lease", "give a lease too")),
+        }
+    }
+}
+
+/// Starts a task's lease anew.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Renew {
+    /// The task's id.
+    #[serde(deserialize_with = "id")]
+    pub task: String,
+    /// Its length from now on, if that is to change.
+    pub lease: Option<Period>,
+    /// The name that the claim gave.
+    pub worker: Option<String>,
+}
+
+setters!(Renew: task, lease as Period, worker);
+
+impl Renew {
+    /// Renews the lease of this task, for as long as before.
+    pub fn new(task: impl Into<String>) -> Self {
+        Self { task: task.into(), lease: None, worker: None }
+    }
+}
 
 /// Names a task.
 #[derive(Debug, Clone, Deserialize)]
