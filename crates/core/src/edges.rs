@@ -48,12 +48,12 @@ impl Edges {
     /// The style for entries after this text. Without `newline`, they follow its last line end.
     pub fn style(&self, encoding: Encoding, newline: Option<Newline>) -> Style {
         match newline {
-            Some(newline) => Style { encoding, newline, convert: true },
+            Some(newline) => Style::new(encoding, newline, true),
             None => {
                 let newline = last_line_end(&self.tail, encoding)
                     .or_else(|| last_line_end(&self.head, encoding))
                     .unwrap_or(Newline::Lf);
-                Style { encoding, newline, convert: false }
+                Style::new(encoding, newline, false)
             }
         }
     }

@@ -54,6 +54,11 @@ impl Encoding {
         if malformed { Err(text) } else { Ok(text) }
     }
 
+    /// Decodes a part of a file, with U+FFFD for what is malformed.
+    pub(crate) fn decode_part(self, bytes: &[u8]) -> Cow<'_, str> {
+        self.codec().decode_without_bom_handling(bytes).0
+    }
+
     /// The bytes taken by one ASCII character.
     pub fn unit(self) -> usize {
         if self == Self::Utf16Le { 2 } else { 1 }

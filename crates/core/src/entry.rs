@@ -1,14 +1,17 @@
 //! The format of an entry.
 //!
 //! A ledger keeps a report once and renders it again when it needs the entry's bytes, so the
-//! output for a given [`Style`] must never change. A new format is a new style.
+//! output for a given [`Style`] must never change. A new format is a new [`Layout`].
 
+mod header;
+
+use std::borrow::Cow;
 use std::fmt;
 
-use crate::{Body, Encoding, Newline, Outcome, Task, Timestamp};
-
-pub(crate) const OPENING: &str = "=== ";
-const REPORT_FIELD: &str = " | report ";
+pub(crate) use self::header::OPENING;
+use self::header::REPORT_FIELD;
+pub use self::header::{FoundHeader, Header};
+use crate::{Body, Encoding, Newline};
 
 /// The number of a report, unique within a store.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
@@ -17,6 +20,30 @@ pub struct ReportId(pub i64);
 impl fmt::Display for ReportId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
+    }
+}
+
+/// How a report is laid out as text.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Layout {
+    /// That of store format 1, kept to restore its entries. A label can shift its header's fields.
+    Original,
+    /// A header line, the body and a blank line.
+    Text,
+}
+
+impl Layout {
+    pub(crate) const ALL: [Self; 2] = [Self::Text, Self::Original];
+
+    /// The characters that end a line. Editors, terminals and languages disagree on those.
+    fn line_breaks(self) -> &'static [char] {
+        const ALL: [char; 10] =
+            ['\n', '\r', '\x0B', '\x0C', '\x1C', '\x1D', '\x1E', '\u{85}', '\u{2028}', '\u{2029}'];
+        match self {
+            Self::Original => &ALL[..2],
+            Self::Text => &ALL,
+        }
     }
 }
 
@@ -30,56 +57,21 @@ pub struct Style {
     pub newline: Newline,
     /// Whether the body's line ends become `newline` too.
     pub convert: bool,
+    /// The layout of the text.
+    pub layout: Layout,
 }
 
 impl Style {
-    /// A style from its parts.
+    /// A style from its parts, in [`Layout::Original`].
     pub const fn new(encoding: Encoding, newline: Newline, convert: bool) -> Self {
-        Self { encoding, newline, convert }
-    }
-}
-
-/// The first line of an entry. It displays without a line end.
-#[derive(Debug, Clone, Copy)]
-pub struct Header<'a> {
-    at: Timestamp,
-    report: ReportId,
-    task: &'a Task,
-    outcome: Outcome,
-}
-
-impl<'a> Header<'a> {
-    /// The header of a report taken at `at`, for an attempt at `task` that ended in `outcome`.
-    pub fn new(at: Timestamp, report: ReportId, task: &'a Task, outcome: Outcome) -> Self {
-        Self { at, report, task, outcome }
+        Self { encoding, newline, convert, layout: Layout::Original }
     }
 
-    /// The report named by the header that `text` starts with.
-    pub(crate) fn report_in(text: &str) -> Option<ReportId> {
-        let (_, rest) = text.lines().next()?.split_once(REPORT_FIELD)?;
-        let (number, _) = rest.split_once(' ')?;
-        Some(ReportId(number.parse().ok()?))
+    /// This style in another layout.
+    #[must_use]
+    pub const fn with_layout(self, layout: Layout) -> Self {
+        Self { layout, ..self }
     }
-}
-
-impl fmt::Display for Header<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { at, report, task, outcome } = self;
-        let id = on_one_line(&task.id);
-        let title = on_one_line(&task.title);
-        let session = on_one_line(task.session.as_deref().unwrap_or("-"));
-        write!(
-            f,
-            "{OPENING}{at}{REPORT_FIELD}{report} | task {id} | {session} | {outcome} | {title}"
-        )
-    }
-}
-
-/// Replaces each run of control characters and line separators with a space, or drops it at an end.
-fn on_one_line(field: &str) -> String {
-    let is_break = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
-    let parts: Vec<_> = field.split(is_break).filter(|part| !part.is_empty()).collect();
-    parts.join(" ")
 }
 
 /// A report as it stands in a file: a header line, the body and a blank line.
@@ -93,18 +85,13 @@ pub struct Entry {
 impl Entry {
     /// Renders a report.
     pub fn new(header: Header<'_>, body: Body<'_>, style: Style) -> Self {
-        let (body, newline) = (body.as_str(), style.newline.text());
-        let mut text = format!("{header}{newline}");
+        let body = indent_headers(body.as_str(), style.layout);
+        let newline = style.newline.text();
+        let mut text = header.line(style.layout) + newline;
         text.reserve(body.len() + 2 * newline.len());
         let mut start = 0;
-        // A lone CR starts a line too, in editors and on terminals.
         for end in memchr::memchr2_iter(b'\n', b'\r', body.as_bytes()).chain([body.len()]) {
-            let line = &body[start..end];
-            if line.starts_with(OPENING) && line.contains(REPORT_FIELD) {
-                // Indented, so that a line of the body cannot pass for a header.
-                text.push(' ');
-            }
-            text.push_str(line);
+            text.push_str(&body[start..end]);
             text.push_str(match &body.as_bytes()[end..] {
                 // The LF is converted in the next round.
                 [b'\r', b'\n', ..] if style.convert => "",
@@ -147,6 +134,33 @@ impl Entry {
     }
 }
 
+/// Indents each line of a body that could pass for a header.
+fn indent_headers(body: &str, layout: Layout) -> Cow<'_, str> {
+    if !body.contains(REPORT_FIELD) {
+        return body.into();
+    }
+    let mut text = String::with_capacity(body.len());
+    for line in body.split_inclusive(layout.line_breaks()) {
+        if looks_like_header(line) {
+            text.push(' ');
+        }
+        text.push_str(line);
+    }
+    text.into()
+}
+
+/// Undoes [`indent_headers`]. A line that its writer had indented so loses that space too.
+pub(crate) fn unindent_headers(body: &str) -> String {
+    let lines = body.split_inclusive(Layout::Text.line_breaks());
+    lines
+        .map(|line| line.strip_prefix(' ').filter(|it| looks_like_header(it)).unwrap_or(line))
+        .collect()
+}
+
+fn looks_like_header(line: &str) -> bool {
+    line.starts_with(OPENING) && line.contains(REPORT_FIELD)
+}
+
 impl fmt::Debug for Entry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Entry(report {}, {} bytes)", self.report, self.bytes.len())
@@ -156,6 +170,7 @@ impl fmt::Debug for Entry {
 #[cfg(test)]
 pub(crate) mod tests {
     use super::*;
+    use crate::{Outcome, Task, Timestamp};
 
     const HEADER: &str =
         "=== 2026-12-25T10:35:02Z | report 17 | task t-42 | - | completed | Fix it";
@@ -186,6 +201,18 @@ pub(crate) mod tests {
         ] {
             let entry = entry(17, body, Style::new(Encoding::Utf8, newline, convert));
             assert_eq!(str::from_utf8(entry.bytes()).unwrap(), format!("{HEADER}{after_header}"));
+        }
+    }
+
+    #[test]
+    fn only_the_text_layout_indents_a_header_after_any_line_break() {
+        let original = Style::new(Encoding::Utf8, Newline::Lf, false);
+        for line_break in ['\x0B', '\x0C', '\x1E', '\u{85}', '\u{2028}'] {
+            let body = format!("a{line_break}=== x | report 1");
+            for (style, indent) in [(original, ""), (original.with_layout(Layout::Text), " ")] {
+                let wanted = format!("{HEADER}\na{line_break}{indent}=== x | report 1\n\n");
+                assert_eq!(str::from_utf8(entry(17, &body, style).bytes()).unwrap(), wanted);
+            }
         }
     }
 

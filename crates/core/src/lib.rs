@@ -2,6 +2,7 @@
 //!
 //! - [`Allowlist`] and [`Destinations`] decide which file a report may go to.
 //! - [`Body`] is a report's text once checked, and [`Entry`] is its bytes in a file.
+//! - [`EntryReader`] reads entries back from a file.
 //! - [`Settler`] works out what became of planned entries after a crash or a race.
 //!
 //! ```
@@ -22,6 +23,7 @@ mod encoding;
 mod entry;
 #[doc(hidden)]
 pub mod fault;
+mod found;
 mod names;
 mod path;
 mod period;
@@ -37,7 +39,8 @@ pub use destinations::{DestinationError, Destinations};
 pub use digest::{Digest, Hasher};
 pub use edges::Edges;
 pub use encoding::{Encoding, EncodingCheck, Newline};
-pub use entry::{Entry, Header, ReportId, Style};
+pub use entry::{Entry, FoundHeader, Header, Layout, ReportId, Style};
+pub use found::{EntryReader, FoundEntry};
 pub use names::UnknownName;
 pub use path::{PathFault, PathRules};
 pub use period::{Period, PeriodError};

@@ -8,12 +8,12 @@ use std::ops::Range;
 
 use memchr::memmem;
 
-use self::reader::BlockReader;
+pub(crate) use self::reader::BlockReader;
 use crate::entry::OPENING;
 use crate::{Encoding, Entry, Header, ReportId, Style};
 
 /// The most that is read at once, and the longest [`Piece::Foreign`].
-const BLOCK: u64 = 256 << 10;
+pub(crate) const BLOCK: u64 = 256 << 10;
 /// The report number ends within this many characters of the start of any header.
 const HEADER_PEEK: usize = 56;
 

@@ -15,6 +15,11 @@ impl Timestamp {
     pub const fn unix(self) -> i64 {
         self.0
     }
+
+    /// Reads a time with an offset, as RFC 3339 has it.
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        Some(Self(text.parse::<jiff::Timestamp>().ok()?.as_second()))
+    }
 }
 
 impl From<SystemTime> for Timestamp {

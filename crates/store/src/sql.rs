@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use camino::{Utf8Path, Utf8PathBuf};
 use rusqlite::types::FromSqlError;
 use rusqlite::{OptionalExtension, Params, Row};
-use tsuiki_core::{Encoding, Newline, Style, Timestamp, UnknownName};
+use tsuiki_core::{Encoding, Layout, Newline, Style, Timestamp, UnknownName};
 
 use crate::error::sql;
 use crate::{Error, ErrorKind, Result, Store};
@@ -86,7 +86,9 @@ pub(crate) fn corrupt(what: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Broken, format!("its record of {what} is damaged"))
 }
 
-/// Every style, at the number that stands for it in the store. Add new ones at the end.
+/// A style is stored as the place of its layout here times twelve, plus its place in [`STYLES`].
+/// Add new layouts at the end.
+const LAYOUTS: [Layout; 2] = [Layout::Original, Layout::Text];
 const STYLES: [Style; 12] = {
     use Encoding::{ShiftJis, Utf8, Utf16Le};
     use Newline::{CrLf, Lf};
@@ -107,8 +109,12 @@ const STYLES: [Style; 12] = {
 };
 
 pub(crate) fn style_number(style: Style) -> Result<i64> {
-    let number = STYLES.iter().position(|known| *known == style);
-    number.map(|number| number as i64).ok_or_else(|| corrupt(format!("{style:?}")))
+    let layout = LAYOUTS.iter().position(|known| *known == style.layout);
+    let rest = STYLES.iter().position(|known| known.with_layout(style.layout) == style);
+    match (layout, rest) {
+        (Some(layout), Some(rest)) => Ok((layout * STYLES.len() + rest) as i64),
+        _ => Err(corrupt(format!("{style:?}"))),
+    }
 }
 
 pub(crate) trait RowExt {
@@ -140,8 +146,8 @@ impl RowExt for Row<'_> {
 
     fn style(&self, at: usize) -> rusqlite::Result<Option<Style>> {
         let Some(number) = self.get::<_, Option<u8>>(at)? else { return Ok(None) };
-        let style =
-            STYLES.get(usize::from(number)).ok_or(FromSqlError::OutOfRange(number.into()))?;
-        Ok(Some(*style))
+        let layout = LAYOUTS.get(usize::from(number) / STYLES.len());
+        let layout = layout.ok_or(FromSqlError::OutOfRange(number.into()))?;
+        Ok(Some(STYLES[usize::from(number) % STYLES.len()].with_layout(*layout)))
     }
 }

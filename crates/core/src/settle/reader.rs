@@ -4,7 +4,7 @@ use super::{BLOCK, Source};
 
 /// Keeps the last block that it read, so that many small looks cost one read.
 #[derive(Debug)]
-pub(super) struct BlockReader<'a, S: ?Sized> {
+pub(crate) struct BlockReader<'a, S: ?Sized> {
     source: &'a S,
     /// Nothing at or after this offset is read.
     end: u64,
@@ -13,18 +13,18 @@ pub(super) struct BlockReader<'a, S: ?Sized> {
 }
 
 impl<'a, S: Source + ?Sized> BlockReader<'a, S> {
-    pub(super) fn new(source: &'a S, end: u64) -> Self {
+    pub(crate) fn new(source: &'a S, end: u64) -> Self {
         Self { source, end, block_start: 0, block: Vec::new() }
     }
 
     /// The `len` bytes at `at`, or fewer at the end. `len` is at most [`BLOCK`].
-    pub(super) fn peek(&mut self, at: u64, len: u64) -> Result<&[u8], S::Error> {
+    pub(crate) fn peek(&mut self, at: u64, len: u64) -> Result<&[u8], S::Error> {
         let bytes = self.peek_at_least(at, len)?;
         Ok(&bytes[..bytes.len().min(len as usize)])
     }
 
     /// As [`Self::peek`], followed by the rest of the block.
-    pub(super) fn peek_at_least(&mut self, at: u64, len: u64) -> Result<&[u8], S::Error> {
+    pub(crate) fn peek_at_least(&mut self, at: u64, len: u64) -> Result<&[u8], S::Error> {
         let block_end = self.block_start + self.block.len() as u64;
         if at < self.block_start || self.end.min(at + len) > block_end {
             self.block = self.source.read(at..self.end.min(at + BLOCK))?;

@@ -1,0 +1,121 @@
+//! The line that names an entry's report, written and read back.
+
+use std::fmt;
+
+use super::{Layout, ReportId};
+use crate::{Outcome, Task, Timestamp};
+
+pub(crate) const OPENING: &str = "=== ";
+pub(super) const REPORT_FIELD: &str = " | report ";
+const SEPARATOR: &str = " | ";
+const NO_SESSION: &str = "-";
+
+/// The first line of an entry. It displays without a line end.
+#[derive(Debug, Clone, Copy)]
+pub struct Header<'a> {
+    at: Timestamp,
+    pub(super) report: ReportId,
+    task: &'a Task,
+    outcome: Outcome,
+}
+
+impl<'a> Header<'a> {
+    /// The header of a report taken at `at`, for an attempt at `task` that ended in `outcome`.
+    pub fn new(at: Timestamp, report: ReportId, task: &'a Task, outcome: Outcome) -> Self {
+        Self { at, report, task, outcome }
+    }
+
+    /// The report named by the header that `text` starts with, even if the rest is cut off.
+    pub(crate) fn report_in(text: &str) -> Option<ReportId> {
+        let (_, rest) = text.lines().next()?.split_once(REPORT_FIELD)?;
+        let (number, _) = rest.split_once(' ')?;
+        Some(ReportId(number.parse().ok()?))
+    }
+
+    pub(super) fn line(&self, layout: Layout) -> String {
+        let Self { at, report, task, outcome } = self;
+        let field = |text: &str| match layout {
+            Layout::Original => on_one_line(text),
+            Layout::Text => escape_bars(&on_one_line(text)),
+        };
+        let id = field(&task.id);
+        let session = field(task.session.as_deref().unwrap_or(NO_SESSION));
+        // The title stands last, so nothing in it can shift a field.
+        let title = on_one_line(&task.title);
+        format!("{OPENING}{at}{REPORT_FIELD}{report} | task {id} | {session} | {outcome} | {title}")
+    }
+}
+
+impl fmt::Display for Header<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.line(Layout::Text))
+    }
+}
+
+/// What a header line in a file says. Its texts are as the line has them, so on one line.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FoundHeader {
+    /// When the report was taken.
+    pub at: Timestamp,
+    /// Its number in the store that wrote it.
+    pub report: ReportId,
+    /// Its task's id.
+    pub task: String,
+    /// Its task's session.
+    pub session: Option<String>,
+    /// How the attempt ended.
+    pub outcome: Outcome,
+    /// Its task's title.
+    pub title: String,
+}
+
+impl FoundHeader {
+    /// No store counts this far, and one that went on from a forged number must not overflow.
+    pub(crate) const MAX_NUMBER: i64 = 999_999_999_999_999;
+
+    /// Reads a line that has no line end.
+    pub(crate) fn parse(line: &str) -> Option<Self> {
+        let (at, rest) = line.strip_prefix(OPENING)?.split_once(REPORT_FIELD)?;
+        let (number, rest) = rest.split_once(" | task ")?;
+        let report = number.parse().ok().filter(|n| (1..=Self::MAX_NUMBER).contains(n))?;
+        let fields: Vec<_> = rest.split(SEPARATOR).collect();
+        // The outcome is the third field, unless the original layout let an id hold separators.
+        let place =
+            (2..fields.len() - 1).find(|&at| matches!(fields[at], "completed" | "failed"))?;
+        let unescape = |text: &str| text.replace("\\|", "|");
+        Some(Self {
+            at: Timestamp::parse(at)?,
+            report: ReportId(report),
+            task: unescape(&fields[..place - 1].join(SEPARATOR)),
+            session: Some(unescape(fields[place - 1])).filter(|name| name != NO_SESSION),
+            outcome: fields[place].parse().ok()?,
+            title: fields[place + 1..].join(SEPARATOR),
+        })
+    }
+
+    /// The number in its task's id, if that is one that a store makes up, such as `t-42`.
+    pub fn task_number(&self) -> Option<i64> {
+        let number = self.task.strip_prefix("t-")?.parse().ok()?;
+        (1..=Self::MAX_NUMBER).contains(&number).then_some(number)
+    }
+}
+
+/// Replaces each run of control characters and line separators with a space, or drops it at an end.
+fn on_one_line(field: &str) -> String {
+    let is_break = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
+    let parts: Vec<_> = field.split(is_break).filter(|part| !part.is_empty()).collect();
+    parts.join(" ")
+}
+
+/// Puts a backslash before each bar that could pass for a separator, or for an escaped bar.
+fn escape_bars(field: &str) -> String {
+    let mut escaped = String::with_capacity(field.len());
+    for c in field.chars() {
+        if c == '|' && matches!(escaped.chars().next_back(), None | Some(' ' | '\\')) {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
+}
