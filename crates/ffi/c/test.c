@@ -66,6 +66,17 @@ static void misuse(void) {
     tsuiki_close(NULL);
 }
 
+static void leases(void) {
+    const char *ann = "{\"task\":\"l\",\"worker\":\"ann\"}";
+    CHECK(ok(tsuiki_task_add, "{\"id\":\"l\",\"title\":\"Work\"}", "pending"));
+    CHECK(ok(tsuiki_task_claim, "{\"lease\":\"1us\",\"worker\":\"ann\"}", "running"));
+    CHECK(ok(tsuiki_task_renew, ann, "\"expired\":true"));
+    CHECK(ok(tsuiki_task_claim, "{\"lease\":600,\"worker\":\"bob\"}", "\"takeovers\":1"));
+    CHECK(gives(tsuiki_task_renew, host, ann, TSUIKI_ERROR, "LEASE_LOST"));
+    CHECK(gives(tsuiki_task_claim, host, "{\"lease\":-1}", TSUIKI_ERROR, "REQUEST_INVALID"));
+    CHECK(gives(tsuiki_task_claim, host, "{\"worker\":\"ann\"}", TSUIKI_ERROR, "no lease"));
+}
+
 static void in_a_forked_child(void) {
     int status, number = 99;
     if (fork() == 0) {
@@ -94,6 +105,7 @@ int main(void) {
     for (int i = 0; i < 8; i++) pthread_join(threads[i], NULL);
     in_a_forked_child();
     CHECK(entries() == 9);
+    leases();
 
     CHECK(ok(tsuiki_task_add, "{\"id\":\"t\",\"title\":\"Work\"}", "pending"));
     CHECK(ok(tsuiki_task_claim, "", "running"));

@@ -86,11 +86,19 @@ int32_t tsuiki_target_add(tsuiki_host *host, const char *request, size_t len, ch
 int32_t tsuiki_task_add(tsuiki_host *host, const char *request, size_t len, char **reply_json);
 
 /**
- * Makes the oldest pending task running. The task is null if none is pending.
+ * Makes the oldest pending task running, or takes over one whose lease has run out. The task is
+ * null if there is none. A lease is a number of seconds, or text such as "10m".
  *
- * `{"session"?}` -> `{"task"}`
+ * `{"session"?,"lease"?,"worker"?}` -> `{"task","lease"?}`
  */
 int32_t tsuiki_task_claim(tsuiki_host *host, const char *request, size_t len, char **reply_json);
+
+/**
+ * Starts a task's lease anew. The error is LEASE_LOST if the worker no longer holds the task.
+ *
+ * `{"task","lease"?,"worker"?}` -> `{"task","lease","warnings"}`
+ */
+int32_t tsuiki_task_renew(tsuiki_host *host, const char *request, size_t len, char **reply_json);
 
 /**
  * A task and its reports.

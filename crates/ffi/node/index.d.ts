@@ -6,8 +6,10 @@ export class Host {
   addTarget(request: AddTarget): Promise<{ target: Target; warnings: string[] }>;
   /** Registers a task and fixes its destination. With an id it is safe to repeat. */
   addTask(request: AddTask): Promise<{ task: Task; warnings: string[] }>;
-  /** Makes the oldest pending task running. */
-  claim(request?: { session?: string }): Promise<{ task: Task | null }>;
+  /** Makes the oldest pending task running, or takes over one whose lease has run out. */
+  claim(request?: LeaseTerms & { session?: string }): Promise<{ task: Task | null; lease?: Lease }>;
+  /** Starts a task's lease anew. It rejects with LEASE_LOST if the worker has lost the task. */
+  renew(request: LeaseTerms & { task: Id }): Promise<{ task: Task; lease: Lease; warnings: string[] }>;
   showTask(request: { task: Id }): Promise<{ task: Task; reports: ReportRecord[] }>;
   /** Puts a failed or running task back to pending. */
   retry(request: { task: Id }): Promise<{ task: Task; warnings: string[] }>;
@@ -57,6 +59,21 @@ export interface AddTask {
   id?: Id | null;
   session?: string | null;
   target?: string | null;
+}
+
+export interface LeaseTerms {
+  /** Seconds, or text such as "10m". */
+  lease?: number | string;
+  /** A name for the lease's holder, by which a renewal tells it from a later one. */
+  worker?: string;
+}
+
+export interface Lease {
+  worker: string | null;
+  until: string;
+  expired: boolean;
+  /** How many leases in a row ran out before this one. */
+  takeovers: number;
 }
 
 export interface Complete {
@@ -114,7 +131,7 @@ export interface Status {
   ok: boolean;
   held: ReportRecord[];
   damaged: Verdict[];
-  running: (Task & { since: string })[];
+  running: (Task & { since: string; lease?: Lease })[];
   sessions: ReportRecord[];
 }
 

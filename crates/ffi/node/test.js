@@ -51,6 +51,16 @@ test("a held report is a value, and an error has its code", async (t) => {
   assert.match(version(), /^\d+\./);
 });
 
+test("a task whose lease ran out goes to another worker", async (t) => {
+  const { host } = await scene(t);
+  await host.addTask({ id: "t", title: "Work" });
+  await host.claim({ lease: "1us", worker: "ann" });
+  assert.equal((await host.status()).running[0].lease?.expired, true);
+  assert.equal((await host.claim({ lease: 600, worker: "bob" })).task?.id, "t");
+  assert.equal((await host.renew({ task: "t", worker: "bob" })).lease.expired, false);
+  await assert.rejects(host.renew({ task: "t", worker: "ann" }), { code: "LEASE_LOST" });
+});
+
 test("a wait for a lock leaves the event loop free", { skip: process.platform !== "linux" }, async (t) => {
   const { host, home } = await scene(t);
   await host.addTask({ id: "t", title: "Work" });

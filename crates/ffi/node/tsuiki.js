@@ -67,6 +67,7 @@ export class Host {
   addTarget = this.#call("target_add");
   addTask = this.#call("task_add");
   claim = this.#call("task_claim");
+  renew = this.#call("task_renew");
   showTask = this.#call("task_show");
   retry = this.#call("task_retry");
   complete = this.#call("complete");

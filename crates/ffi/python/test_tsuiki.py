@@ -55,6 +55,17 @@ class Wrapper(unittest.TestCase):
         self.assertRaises(TsuikiError, Host, self.file)
         self.assertRegex(version(), r"^\d+\.")
 
+    def test_a_task_whose_lease_ran_out_goes_to_another_worker(self) -> None:
+        host = self.host
+        host.add_task("Work", id="t")
+        host.claim(lease="1us", worker="ann")
+        self.assertTrue(host.status()["running"][0]["lease"]["expired"])
+        self.assertEqual(host.claim(lease=600, worker="bob")["lease"]["takeovers"], 1)
+        self.assertFalse(host.renew("t", worker="bob")["lease"]["expired"])
+        with self.assertRaises(TsuikiError) as raised:
+            host.renew("t", worker="ann")
+        self.assertEqual(raised.exception.code, "LEASE_LOST")
+
     @unittest.skipUnless(hasattr(os, "fork"), "needs fork")
     def test_a_forked_child_needs_its_own_handle(self) -> None:
         self.host.add_task("Work", id="t")

@@ -100,9 +100,10 @@ pub unsafe extern "C" fn tsuiki_task_add(
     unsafe { Call::new(host, request, len, reply_json) }.run(Host::add_task)
 }
 
-/// Makes the oldest pending task running. The task is null if none is pending.
+/// Makes the oldest pending task running, or takes over one whose lease has run out. The task is
+/// null if there is none. A lease is a number of seconds, or text such as "10m".
 ///
-/// `{"session"?}` -> `{"task"}`
+/// `{"session"?,"lease"?,"worker"?}` -> `{"task","lease"?}`
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tsuiki_task_claim(
     host: *mut tsuiki_host,
@@ -112,6 +113,20 @@ pub unsafe extern "C" fn tsuiki_task_claim(
 ) -> i32 {
     // SAFETY: the header's contract.
     unsafe { Call::new(host, request, len, reply_json) }.run(Host::claim)
+}
+
+/// Starts a task's lease anew. The error is LEASE_LOST if the worker no longer holds the task.
+///
+/// `{"task","lease"?,"worker"?}` -> `{"task","lease","warnings"}`
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tsuiki_task_renew(
+    host: *mut tsuiki_host,
+    request: *const c_char,
+    len: usize,
+    reply_json: *mut *mut c_char,
+) -> i32 {
+    // SAFETY: the header's contract.
+    unsafe { Call::new(host, request, len, reply_json) }.run(Host::renew)
 }
 
 /// A task and its reports.

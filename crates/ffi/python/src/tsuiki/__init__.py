@@ -67,9 +67,26 @@ class Host:
             replies.TaskReply, "task_add", title=title, id=id, session=session, target=target
         )
 
-    def claim(self, session: str | None = None) -> replies.Claimed:
-        """Makes the oldest pending task running."""
-        return self._call(replies.Claimed, "task_claim", session=session)
+    def claim(
+        self,
+        session: str | None = None,
+        *,
+        lease: float | str | None = None,
+        worker: str | None = None,
+    ) -> replies.Claimed:
+        """Makes the oldest pending task running, or takes over one whose lease has run out.
+
+        A lease is seconds, or text such as "10m".
+        """
+        return self._call(
+            replies.Claimed, "task_claim", session=session, lease=lease, worker=worker
+        )
+
+    def renew(
+        self, task: str | int, *, lease: float | str | None = None, worker: str | None = None
+    ) -> replies.Renewed:
+        """Starts a task's lease anew. It raises LEASE_LOST if the worker has lost the task."""
+        return self._call(replies.Renewed, "task_renew", task=task, lease=lease, worker=worker)
 
     def show_task(self, task: str | int) -> replies.Shown:
         """A task and its reports."""

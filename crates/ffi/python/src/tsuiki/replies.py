@@ -1,6 +1,6 @@
 """What the calls return: plain dicts, with the fields of the command line's JSON."""
 
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 
 class Target(TypedDict):
@@ -46,8 +46,16 @@ class Entry(Record):
     body: str
 
 
+class Lease(TypedDict):
+    worker: str | None
+    until: str
+    expired: bool
+    takeovers: int
+
+
 class Running(Task):
     since: str
+    lease: NotRequired[Lease]
 
 
 class Diagnosis(TypedDict):
@@ -81,6 +89,11 @@ class TaskReply(TypedDict):
 
 class Claimed(TypedDict):
     task: Task | None
+    lease: NotRequired[Lease]
+
+
+class Renewed(TaskReply):
+    lease: Lease
 
 
 class Log(TypedDict):
