@@ -12,6 +12,7 @@ mod leases;
 mod mcp;
 mod run;
 mod setup;
+mod spool;
 mod store;
 mod tasks;
 mod ten;

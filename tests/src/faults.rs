@@ -41,8 +41,10 @@ pub const ACCEPT: [&str; 4] =
 
 /// The steps of group commit.
 const INBOX: [&str; 2] = ["inbox.recorded", "inbox.served"];
+/// The steps of a report through the spool.
+pub const SPOOL: [&str; 2] = ["spool.written", "spool.filed"];
 /// Every step that a fault may name. A new step in the product must be added here.
-const STEPS: &[&[&str]] = &[&DELIVER, &RESTORE, &ACCEPT, &INBOX];
+const STEPS: &[&[&str]] = &[&DELIVER, &RESTORE, &ACCEPT, &INBOX, &SPOOL];
 /// The points that are I/O, and so can fail.
 const OPERATIONS: [&str; 6] = ["write", "truncate", "sync", "sync-name", "commit", "sync-store"];
 

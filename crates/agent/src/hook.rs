@@ -1,6 +1,7 @@
 //! The one command behind the hooks of all tools.
 
 mod effects;
+mod fields;
 mod payload;
 mod protected;
 mod shell;
@@ -10,11 +11,12 @@ use camino::Utf8Path;
 use effects::Effect;
 use payload::{Event, Payload};
 use protected::Protected;
-use tsuiki_host::reply::{Completed, Record};
-use tsuiki_host::request::{AddTask, Complete, Log};
-use tsuiki_host::{Code, Error, Home, Host, Result};
+use tsuiki_core::Label;
+use tsuiki_host::reply::Completed;
+use tsuiki_host::spool::{NewTask, Parcel, Spooled};
+use tsuiki_host::{Home, Host, Result};
 
-use crate::{fingerprint, reports_for_itself, session_or_inherited, shorten};
+use crate::{fingerprint, read_killed_runs, reports_for_itself, session_or_inherited, shorten};
 
 /// What a hook did.
 #[derive(Debug, Clone)]
@@ -32,13 +34,14 @@ pub enum Hooked {
 ///
 /// Before a tool call it denies writes to a destination or the home, as far as the call's text
 /// shows them. At the end of a turn it files the final message for `session`, else for
-/// `TSUIKI_SESSION`, unless `TSUIKI_TASK` is set.
+/// `TSUIKI_SESSION`, unless `TSUIKI_TASK` is set. A message that the store cannot take is an
+/// `Err`, and waits in the spool.
 pub fn hook(home: Option<&Utf8Path>, session: Option<&str>, payload: &[u8]) -> Result<Hooked> {
     let payload = Payload::parse(payload)?;
     match payload.event() {
         Event::BeforeCall => check_call(&Home::locate(home)?, &payload),
         Event::TurnEnd if reports_for_itself() => match payload.final_message() {
-            Some(text) => file_report(&Host::open(home)?, &payload, session, &text),
+            Some(text) => file_report(&Home::locate(home)?, &payload, session, text),
             None => Ok(Hooked::Passed),
         },
         Event::TurnEnd | Event::Other => Ok(Hooked::Passed),
@@ -47,9 +50,9 @@ pub fn hook(home: Option<&Utf8Path>, session: Option<&str>, payload: &[u8]) -> R
 
 /// Denies a tool call that would change a destination or the home.
 fn check_call(home: &Home, payload: &Payload) -> Result<Hooked> {
-    // A broken config still leaves the home to protect, so its error waits until the end.
-    let targets = home.targets();
-    let protected = Protected::new(home, targets.as_deref().unwrap_or_default());
+    // A broken config still leaves files to protect, so its error waits until the end.
+    let guarded = home.guarded();
+    let protected = Protected::new(home, &guarded.files);
     for effect in payload.effects() {
         if let Some(objection) = protected.objection(&effect) {
             return Ok(Hooked::Denied(format!(
@@ -58,54 +61,51 @@ fn check_call(home: &Home, payload: &Payload) -> Result<Hooked> {
             )));
         }
     }
-    targets?;
-    Ok(Hooked::Passed)
+    guarded.trouble.map_or(Ok(Hooked::Passed), Err)
 }
 
 /// Files `text` under the conversation's task, which its first report registers.
 fn file_report(
-    host: &Host,
+    home: &Home,
     payload: &Payload,
     session: Option<&str>,
-    text: &str,
+    text: String,
 ) -> Result<Hooked> {
-    let id = task_id(payload)?;
-    let last = match last_report(host, &id) {
-        Ok(last) => last,
-        // Usually the task is new. If the cause is another, `add_task` meets it too.
-        Err(_) => {
-            let mut task = AddTask::new(task_title(payload));
-            task.id = Some(id.clone());
-            task.session = session_or_inherited(session);
-            host.add_task(&task)?;
-            None
-        }
+    let session = session_or_inherited(session);
+    let parcel = Parcel {
+        task: task_id(payload),
+        register: Some(NewTask { title: task_title(payload), session, target: None }),
+        ok: true,
+        key: payload.turn().map(|turn| fingerprint([turn, &text])),
+        unless_last: payload.turn().is_none(),
+        summary: Some(text),
+        output: None,
     };
-    let turn = match payload.turn() {
-        Some(turn) => turn.to_owned(),
-        // With nothing to tell turns by, only the words just filed count as a repeat.
-        None if last.as_ref().is_some_and(|last| last.body.as_deref() == Some(text)) => {
-            return Ok(Hooked::Passed);
-        }
-        None => format!("after {:?}", last.and_then(|last| last.report.id).map(|id| id.0)),
+    let spooled = Spooled::new(home, parcel);
+    let host = match Host::open(Some(home.path())) {
+        Ok(host) => host,
+        Err(error) => return Err(spooled.leave(error)),
     };
-    let mut request = Complete::new(id).summary(text);
-    request.key = Some(fingerprint([turn.as_str(), text]));
-    request.only_copy = true;
-    Ok(Hooked::Filed(host.complete(&request)?.into()))
+    read_killed_runs(&host);
+    Ok(match spooled.hand_in(&host)? {
+        Some(completed) => Hooked::Filed(completed.into()),
+        None => Hooked::Passed,
+    })
 }
 
 /// Each conversation is one task, and so is each of its subagents.
-fn task_id(payload: &Payload) -> Result<String> {
-    let Some(conversation) = &payload.session_id else {
-        let hint = "call this from a hook that `tsuiki setup` wrote";
-        return Err(Error::new(Code::RequestInvalid, "the payload has no session_id", hint));
-    };
+fn task_id(payload: &Payload) -> String {
     let tool = payload.sender();
-    Ok(match &payload.agent_id {
+    let conversation = match &payload.session_id {
+        Some(id) => id.clone(),
+        // The project is then all that tells conversations apart.
+        None => fingerprint(payload.cwd.as_deref().map(Utf8Path::as_str)),
+    };
+    let id = match &payload.agent_id {
         Some(agent) => format!("{tool}-{conversation}-{agent}"),
         None => format!("{tool}-{conversation}"),
-    })
+    };
+    if Label::new(&id).is_ok() { id } else { format!("{tool}-{}", fingerprint([id.as_str()])) }
 }
 
 /// Such as "Codex conversation in shop".
@@ -115,18 +115,5 @@ fn task_title(payload: &Payload) -> String {
     if let Some(project) = payload.cwd.as_deref().and_then(Utf8Path::file_name) {
         title += &format!(" in {project}");
     }
-    shorten(&title, 200)
-}
-
-/// A task's latest report. It is an error if the task is not registered.
-fn last_report(host: &Host, task: &str) -> Result<Option<Record>> {
-    let mut request = Log::default();
-    request.task = Some(task.to_owned());
-    request.n = Some(1);
-    let mut last = None;
-    host.log(&request, |record| {
-        last = Some(record);
-        Ok::<_, Error>(())
-    })?;
-    Ok(last)
+    shorten(&title.replace('\0', ""), 200)
 }

@@ -15,7 +15,7 @@ mod tool;
 pub use audit::{Audited, Finding, Source, audit};
 pub use hook::{Hooked, hook};
 pub use mcp::serve_mcp;
-pub use run::{Guard, Ran, Run, run};
+pub use run::{Guard, Ran, Run, read_killed_runs, run};
 pub use setup::{Settings, Setup, setup};
 pub use tool::Tool;
 

@@ -10,16 +10,18 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexS
 use tsuiki_core::Body;
 use tsuiki_host::input::{MAX_JSON_LEN, mend_surrogates};
 use tsuiki_host::reply::State;
-use tsuiki_host::request::{AddTask, Complete, Log};
+use tsuiki_host::request::Log;
+use tsuiki_host::spool::{NewTask, Parcel, Spooled};
 use tsuiki_host::{Code, Error, Host, Result};
 
-use crate::{fingerprint, reports_for_itself, session_or_inherited, shorten};
+use crate::{fingerprint, read_killed_runs, reports_for_itself, session_or_inherited, shorten};
 
 /// Serves MCP on standard input and output until the input ends.
 ///
 /// Reports are filed for `session`, else for `TSUIKI_SESSION`. Where `TSUIKI_TASK` is set, the
 /// server only reads.
 pub fn serve_mcp(host: Host, session: Option<&str>) -> Result<()> {
+    read_killed_runs(&host);
     let mut tools = Server::tool_router();
     if !reports_for_itself() {
         tools.remove_route("submit_report");
@@ -127,7 +129,9 @@ impl Server {
             Error::new(reason, "the report was not kept", "send up to 16 MiB of text as `summary`")
         })?;
         let title = match title {
-            Some(title) if !title.trim().is_empty() => shorten(&title, 200),
+            Some(title) if !title.trim().is_empty() => {
+                shorten(&title.replace('\0', "\u{FFFD}"), 200)
+            }
             _ => "Report".to_owned(),
         };
         let key = key.filter(|key| !key.trim().is_empty());
@@ -137,21 +141,17 @@ impl Server {
             Some(key) => fingerprint([session, key]),
             None => fingerprint([session, &title, &summary]),
         };
-        let id = format!("mcp-{name}");
-        let mut task = AddTask::new(title);
-        task.id = Some(id.clone());
-        task.session = self.session.clone();
-        // A conflict means that the key was used before under another title. That task will do.
-        if let Err(error) = self.host.add_task(&task)
-            && error.code != Code::TaskConflict
-        {
-            return Err(error);
-        }
-
-        let mut request = Complete::new(id).summary(summary);
-        request.ok = ok.unwrap_or(true);
-        request.key = Some(name);
-        self.host.complete(&request)
+        // A model may not try again after an error, so the report goes through the spool.
+        let parcel = Parcel {
+            task: format!("mcp-{name}"),
+            register: Some(NewTask { title, session: self.session.clone(), target: None }),
+            ok: ok.unwrap_or(true),
+            summary: Some(summary),
+            key: Some(name),
+            ..Parcel::default()
+        };
+        let done = Spooled::new(self.host.home(), parcel).hand_in(&self.host)?;
+        Ok(done.expect("only a parcel with `unless_last` is passed over"))
     }
 }
 

@@ -6,19 +6,23 @@ mod guard;
 #[cfg_attr(unix, path = "run/unix.rs")]
 #[cfg_attr(windows, path = "run/windows.rs")]
 mod os;
+mod outcome;
+mod transcript;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::Stdio;
-use std::time::{SystemTime, UNIX_EPOCH};
 
-use capture::Capture;
+pub use format::read_killed_runs;
 pub use guard::Guard;
 use guard::Mounts;
+use outcome::{Ending, Outcome};
 use serde::Serialize;
+use transcript::Transcript;
 use tsuiki_host::reply::Report;
-use tsuiki_host::request::{AddTask, Complete};
-use tsuiki_host::{Code, Encoding, Error, Host, Result, Task};
+use tsuiki_host::request::AddTask;
+use tsuiki_host::spool::{NewTask, Output, Parcel, RunLog};
+use tsuiki_host::{Code, Encoding, Error, Host, Period, Result, Task};
 
 use crate::{TASK_VARIABLE, Tool, shorten};
 
@@ -42,6 +46,8 @@ pub struct Run {
     pub encoding: Encoding,
     /// Whether to keep the command away from the files.
     pub guard: Guard,
+    /// How long the command may take. Then it is ended, with all that it started.
+    pub timeout: Option<Period>,
 }
 
 impl Run {
@@ -97,6 +103,12 @@ impl Run {
     pub fn guard(self, guard: Guard) -> Self {
         Self { guard, ..self }
     }
+
+    /// Sets how long the command may take.
+    #[must_use]
+    pub fn timeout(self, timeout: Period) -> Self {
+        Self { timeout: Some(timeout), ..self }
+    }
 }
 
 /// How a run ended.
@@ -116,6 +128,8 @@ pub struct Ran {
 /// Runs a command, copies its standard output to `output`, and completes its task. `notice` hears
 /// what a person should know before the command starts.
 ///
+/// The output goes to the spool as it arrives, so it is filed even if this process is killed.
+///
 /// An `Err` means that the command was not run. This takes over the signals that end a process,
 /// and does not give them back: they reach the command, and its task fails.
 pub fn run(
@@ -127,39 +141,71 @@ pub fn run(
     if request.command.is_empty() {
         return Err(Error::new(Code::RequestInvalid, "there is no command", "name one after `--`"));
     }
+    read_killed_runs(host);
     let mounts = request.guard.prepare(host, &mut notice)?;
     let mut signals =
         os::Signals::install().map_err(|error| Error::io("handle signals", &error))?;
-    let id = match &request.task {
-        Some(id) => id.clone(),
+    let task = match &request.task {
+        Some(id) => host.find_task(id)?,
         None => add_task(host, request, &mut notice)?,
     };
-    let started_task = match host.start(&id) {
+    let log = RunLog::begin(host, parcel(request, &task))?;
+    let task = match host.start(&task.id) {
         Ok(started) => started.task,
-        Err(error) if error.code == Code::TaskCompleted => return not_run_again(host, &id),
-        Err(error) => return Err(error),
+        Err(error) => {
+            log.cancel()?;
+            let is_done = error.code == Code::TaskCompleted;
+            return if is_done { not_run_again(host, &task.id) } else { Err(error) };
+        }
     };
 
-    let mut warnings = Vec::new();
-    let outcome = match execute(host, request, &id, mounts.as_ref(), &mut signals, output) {
-        Ok(exited) => Outcome::of_exit(request, exited, &mut warnings),
-        Err(error) => Outcome::of_failure_to_run(request, &error, &mut warnings),
+    let mut transcript = Transcript::new(log, request.encoding);
+    let ending =
+        execute(host, request, &task.id, mounts.as_ref(), &mut signals, &mut transcript, output);
+    let Transcript { capture, log, mut warnings, .. } = transcript;
+    let outcome = match ending {
+        Ok(ending) => {
+            let text = capture.text(request.encoding, &mut warnings);
+            let answer = format::answer(request.format, text, &mut warnings);
+            Outcome::of_ending(ending, signals.interrupted(), answer, &mut warnings)
+        }
+        Err(error) => Outcome::of_failure_to_run(&request.command[0], &error, &mut warnings),
     };
-    let exit_code = Some(outcome.exit_code);
-    match host.complete(&outcome.into_request(&id)) {
-        Ok(completed) => {
-            warnings.extend(completed.warnings);
-            Ok(Ran { task: completed.task, report: completed.report, exit_code, warnings })
+    let mut ran = Ran { task, report: None, exit_code: Some(outcome.exit_code), warnings };
+    match log.finish(outcome.ok, outcome.report).hand_in(host) {
+        Ok(Some(completed)) => {
+            ran.task = completed.task;
+            ran.report = completed.report;
+            ran.warnings.extend(completed.warnings);
         }
+        Ok(None) => {}
         Err(Error { code, message, hint, .. }) => {
-            warnings.push(format!("{code}: the outcome was not recorded: {message}; {hint}"));
-            Ok(Ran { task: started_task, report: None, exit_code, warnings })
+            ran.warnings
+                .push(format!("{code}: the outcome is not recorded yet: {message}; {hint}"));
         }
+    }
+    Ok(ran)
+}
+
+/// What is filed, with the output so far, should this process die.
+fn parcel(request: &Run, task: &Task) -> Parcel {
+    let format = request.format.map(|tool| tool.to_string());
+    Parcel {
+        task: task.id.clone(),
+        // In case the store is lost meanwhile.
+        register: Some(NewTask {
+            title: task.title.clone(),
+            session: task.session.clone(),
+            target: task.target.as_ref().map(ToString::to_string),
+        }),
+        ok: false,
+        output: Some(Output { encoding: request.encoding, format }),
+        ..Parcel::default()
     }
 }
 
-/// Registers the task that `request` describes, and returns its id.
-fn add_task(host: &Host, request: &Run, notice: &mut impl FnMut(&str)) -> Result<String> {
+/// Registers the task that `request` describes.
+fn add_task(host: &Host, request: &Run, notice: &mut impl FnMut(&str)) -> Result<Task> {
     let title = match &request.title {
         Some(title) => title.clone(),
         None => shorten(&request.command.join(" ".as_ref()).to_string_lossy(), 80),
@@ -171,20 +217,12 @@ fn add_task(host: &Host, request: &Run, notice: &mut impl FnMut(&str)) -> Result
     for warning in &added.warnings {
         notice(warning);
     }
-    Ok(added.task.id)
+    Ok(added.task)
 }
 
 fn not_run_again(host: &Host, id: &str) -> Result<Ran> {
     let warnings = vec![format!("task {id} is already completed, so it was not run again")];
-    Ok(Ran { task: host.show_task(id)?.task, report: None, exit_code: None, warnings })
-}
-
-/// A command that ran to its end.
-struct Exited {
-    code: i32,
-    /// Whether tsuiki got a signal to stop meanwhile.
-    interrupted: bool,
-    capture: Capture,
+    Ok(Ran { task: host.find_task(id)?, report: None, exit_code: None, warnings })
 }
 
 fn execute(
@@ -193,55 +231,13 @@ fn execute(
     task: &str,
     mounts: Option<&Mounts>,
     signals: &mut os::Signals,
+    transcript: &mut Transcript,
     output: &mut dyn Write,
-) -> io::Result<Exited> {
-    let mut process = os::spawn(&request.command, mounts, |command| {
+) -> io::Result<Ending> {
+    let mut process = os::spawn(&request.command, mounts, request.timeout, |command| {
         command.env(TASK_VARIABLE, task).env("TSUIKI_HOME", host.home().path());
         command.stdout(Stdio::piped());
     })?;
     let stdout = process.child.stdout.take().expect("it was piped");
-    let mut capture = Capture::default();
-    let code = capture.relay(stdout, output, || signals.forward_until_exit(&mut process))?;
-    Ok(Exited { code, interrupted: signals.interrupted(), capture })
-}
-
-/// What a run means for its task.
-struct Outcome {
-    exit_code: i32,
-    ok: bool,
-    report: Option<String>,
-}
-
-impl Outcome {
-    fn of_exit(request: &Run, exited: Exited, warnings: &mut Vec<String>) -> Self {
-        let text = exited.capture.text(request.encoding, warnings);
-        let answer = format::answer(request.format, text, warnings);
-        let ok = answer.ok && exited.code == 0 && !exited.interrupted;
-        let report = if answer.text.trim().is_empty() {
-            warnings.push("the command gave no text, so there is no report".into());
-            None
-        } else {
-            Some(answer.text)
-        };
-        Self { exit_code: exited.code, ok, report }
-    }
-
-    fn of_failure_to_run(request: &Run, error: &io::Error, warnings: &mut Vec<String>) -> Self {
-        let program = request.command[0].display();
-        warnings.push(format!("cannot run {program}: {error}; check its name and PATH"));
-        // A shell's statuses for "not found" and "cannot be executed".
-        let exit_code = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
-        Self { exit_code, ok: false, report: None }
-    }
-
-    fn into_request(self, task: &str) -> Complete {
-        let mut request = Complete::new(task);
-        request.ok = self.ok;
-        request.summary = self.report;
-        // Each run is an attempt of its own, even if it prints what the last one did.
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        request.key = Some(format!("run {} {}", std::process::id(), now.as_nanos()));
-        request.only_copy = true;
-        request
-    }
+    transcript.relay(stdout, output, || signals.forward_until_exit(&mut process))
 }

@@ -10,7 +10,7 @@ mod profile;
 
 use camino::Utf8PathBuf;
 pub(crate) use profile::{
-    Answer, Call, CallKind, Hooks, Instructions, JsonValues, Profile, TurnEnd,
+    Answer, Call, CallKind, Hooks, Instructions, JsonValues, Profile, TurnEnd, id_text,
 };
 
 /// Defines [`Tool`] and its look-ups from one table, so that they cannot disagree.

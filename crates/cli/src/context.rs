@@ -24,6 +24,7 @@ impl Context {
     /// Opens the home and its store.
     pub(crate) fn host(&self) -> Result<Host> {
         let host = Host::open(self.home_option.as_deref())?;
+        tsuiki_agent::read_killed_runs(&host);
         Ok(with_progress_bar(host))
     }
 }

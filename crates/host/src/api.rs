@@ -3,6 +3,7 @@
 //! A call checks its request, has the protocol do the work, and words the reply.
 
 mod complete;
+mod guarded;
 mod host;
 mod import;
 pub mod input;
@@ -12,6 +13,7 @@ mod recover;
 pub mod reply;
 pub mod request;
 mod retarget;
+pub mod spool;
 mod status;
 mod targets;
 mod tasks;

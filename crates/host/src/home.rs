@@ -5,6 +5,7 @@ mod draft;
 mod hints;
 mod open;
 mod progress;
+mod spool;
 
 use std::{fs, io};
 
@@ -25,6 +26,7 @@ const STORE: &str = "tsuiki.db";
 const LOCKS: &str = "locks";
 const QUARANTINE: &str = "quarantine";
 const RESERVE: &str = "reserve";
+const SPOOL: &str = "spool";
 
 /// Where tsuiki keeps its own files.
 #[derive(Debug, Clone)]
@@ -92,7 +94,6 @@ impl Home {
 
     /// This home's folder in the user's state folder, for what must not share the home's fate.
     /// It need not exist.
-    #[expect(dead_code)]
     pub(crate) fn annex(&self) -> Option<Utf8PathBuf> {
         let folders = etcetera::choose_base_strategy().ok()?;
         let state = folders.state_dir().unwrap_or_else(|| folders.cache_dir());
@@ -119,7 +120,7 @@ impl Home {
         let file = lower(file);
         let first = file.strip_prefix(lower(&self.path)).ok().and_then(|rest| rest.iter().next());
         first.is_some_and(|name| {
-            [LOCKS, QUARANTINE, RESERVE].contains(&name)
+            [LOCKS, QUARANTINE, RESERVE, SPOOL].contains(&name)
                 || name.starts_with(CONFIG)
                 || name.starts_with(STORE)
         })

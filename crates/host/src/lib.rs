@@ -32,6 +32,8 @@ mod inspect;
 mod protocol;
 mod watch;
 
+#[doc(hidden)]
+pub use api::spool;
 pub use api::{Host, input, reply, request};
 pub use error::{Code, Error};
 #[doc(hidden)]

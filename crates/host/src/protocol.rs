@@ -5,6 +5,8 @@
 //!
 //! | what is synced | where | so that |
 //! |---|---|---|
+//! | a spool file and its name, before the store is asked | [`spool`] | a report that nobody can send again is kept |
+//! | a spool folder, after a removal | [`spool`] | no text and no old outcome comes back |
 //! | the store, after a plan | [`deliver`] | no entry in a file is unknown to the store |
 //! | the file, after an append | [`deliver`] | `saved` means on the disk |
 //! | the file and its name, before the mark moves | [`settle`] | the ledger claims nothing that the disk lacks |
@@ -29,6 +31,7 @@ mod record;
 mod restore;
 mod retarget;
 mod settle;
+mod spool;
 mod tasks;
 
 pub(crate) use check::Depth;
@@ -39,6 +42,8 @@ pub(crate) use history::{BLOCK, FileSource, History, blocks};
 pub(crate) use home_files::{create_home, save_config};
 pub(crate) use locked::{LockedTarget, TargetLock};
 pub(crate) use record::{Attempt, Content};
+pub(crate) use spool::{Contents, Listing, Slot};
+pub use spool::{NewTask, Output, Parcel};
 use tsuiki_store::Store;
 
 use crate::Result;

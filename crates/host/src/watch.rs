@@ -2,6 +2,7 @@
 
 mod file;
 mod notice;
+mod spool;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -13,6 +14,7 @@ use file::WatchedFile;
 use notice::LastTrouble;
 pub use notice::{Notice, NoticeKind};
 use notify::{RecursiveMode, Watcher};
+use spool::WatchedSpool;
 
 use crate::api::Host;
 use crate::{Error, Result};
@@ -24,7 +26,7 @@ const TICK: Duration = Duration::from_secs(5);
 
 impl Host {
     /// Checks each allowed file whenever it changes, adopts what others append, restores where
-    /// `on_change` says so, and delivers what is held.
+    /// `on_change` says so, takes in the spool, and delivers what is held.
     ///
     /// It runs until `tell` fails, or until a few seconds after `stop` is set.
     pub fn watch<E: From<Error>>(
@@ -44,6 +46,7 @@ impl Host {
         let mut config = self.open.config()?;
         let mut config_trouble = LastTrouble::default();
         let mut files = BTreeMap::<Utf8PathBuf, WatchedFile>::new();
+        let mut spool = WatchedSpool::default();
         let mut last_tick = None::<Instant>;
         while !stop.load(Ordering::Relaxed) {
             let mut notices = Vec::new();
@@ -59,6 +62,7 @@ impl Host {
             }
             if tick {
                 last_tick = Some(Instant::now());
+                spool.look(self, &mut notices);
                 files.retain(|path, _| config.target(path.as_str()).is_ok());
                 // Folders, since a watch on a file ends when an editor saves by rename.
                 let folders = config.targets.iter().filter_map(|target| target.path.parent());

@@ -120,6 +120,13 @@ impl Store {
         )
     }
 
+    /// The files that have a ledger.
+    #[doc(hidden)]
+    pub fn files_with_history(&self) -> Result<Vec<Utf8PathBuf>> {
+        let query = "SELECT path FROM targets WHERE ledger IS NOT NULL";
+        self.all(query, [], |row| Ok(row.get::<_, String>(0)?.into()))
+    }
+
     /// The ledger that this one replaced.
     pub fn previous_ledger(&self, ledger: &Ledger) -> Result<Option<Ledger>> {
         let query = select_ledger!("WHERE d.id = ? AND l.id = ?");

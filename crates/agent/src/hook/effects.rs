@@ -12,7 +12,7 @@ pub(super) enum Effect {
     Operate(&'static str),
 }
 
-const OPERATOR_COMMANDS: [&str; 8] = [
+const OPERATOR_COMMANDS: [&str; 13] = [
     "target add",
     "target remove",
     "task retarget",
@@ -21,6 +21,11 @@ const OPERATOR_COMMANDS: [&str; 8] = [
     "restore",
     "accept",
     "setup",
+    "backup",
+    "rebuild",
+    "redact",
+    "rotate",
+    "prune",
 ];
 
 pub(super) fn of_patch(patch: &str, cwd: &Utf8Path) -> impl Iterator<Item = Effect> {

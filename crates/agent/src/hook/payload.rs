@@ -4,17 +4,15 @@
 //! for another. So every tool's names for events, calls and fields are understood in any payload.
 
 use camino::Utf8PathBuf;
-use serde::Deserialize;
 use serde_json::Value;
-use tsuiki_host::{Result, input};
+use tsuiki_host::{Code, Error, Result};
 
 use super::effects::{self, Effect};
-use super::shell;
+use super::{fields, shell};
 use crate::Tool;
-use crate::tool::{CallKind, Hooks, TurnEnd, profiles};
+use crate::tool::{CallKind, Hooks, TurnEnd, id_text, profiles};
 
-/// The fields that matter among those that the tools share. They add others often.
-#[derive(Deserialize)]
+/// What a payload says. A field of an unexpected type counts as absent.
 pub(super) struct Payload {
     hook_event_name: String,
     pub(super) cwd: Option<Utf8PathBuf>,
@@ -24,10 +22,8 @@ pub(super) struct Payload {
     pub(super) agent_id: Option<String>,
     last_assistant_message: Option<String>,
     tool_name: Option<String>,
-    #[serde(default)]
     tool_input: Value,
     /// What each tool read from its own fields, the last in [`Tool::ALL`] first.
-    #[serde(skip)]
     readings: Vec<Reading>,
 }
 
@@ -44,12 +40,26 @@ pub(super) enum Event {
 
 impl Payload {
     pub(super) fn parse(json: &[u8]) -> Result<Self> {
-        let mut payload: Self = input::parse(json)?;
-        for &tool in Tool::ALL.iter().rev() {
-            let turn_end = (tool.profile().hooks.read_turn_end)(json)?;
-            payload.readings.push(Reading { tool, turn_end });
-        }
-        Ok(payload)
+        let mut fields = fields::read(json)?;
+        let text = |name: &str| fields[name].as_str().map(str::to_owned);
+        let Some(hook_event_name) = text("hook_event_name") else {
+            let hint = "call this from a hook that `tsuiki setup` wrote";
+            return Err(Error::new(Code::RequestInvalid, "the payload names no event", hint));
+        };
+        let read = |&tool: &Tool| Reading {
+            tool,
+            turn_end: (tool.profile().hooks.read_turn_end)(&fields),
+        };
+        Ok(Self {
+            hook_event_name,
+            cwd: text("cwd").map(Utf8PathBuf::from),
+            session_id: id_text(&fields["session_id"]),
+            agent_id: id_text(&fields["agent_id"]),
+            last_assistant_message: text("last_assistant_message"),
+            tool_name: text("tool_name"),
+            readings: Tool::ALL.iter().rev().map(read).collect(),
+            tool_input: fields["tool_input"].take(),
+        })
     }
 
     pub(super) fn event(&self) -> Event {

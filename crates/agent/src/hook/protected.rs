@@ -2,18 +2,25 @@
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use globset::{GlobBuilder, GlobMatcher};
-use tsuiki_host::{Home, Target, real_path};
+use tsuiki_host::{Home, real_path};
 
 use super::Effect;
 
 pub(super) struct Protected<'a> {
-    home: &'a Utf8Path,
-    targets: &'a [Target],
+    /// The home and the spool.
+    folders: Vec<Utf8PathBuf>,
+    files: &'a [Utf8PathBuf],
 }
 
 impl<'a> Protected<'a> {
-    pub(super) fn new(home: &'a Home, targets: &'a [Target]) -> Self {
-        Self { home: home.path(), targets }
+    pub(super) fn new(home: &Home, files: &'a [Utf8PathBuf]) -> Self {
+        let mut folders = vec![home.path().to_owned()];
+        // An empty one is no reason to stop an agent that clears the temporary folder.
+        let in_use =
+            |folder: &Utf8PathBuf| folder.read_dir().is_ok_and(|mut it| it.next().is_some());
+        let spool = home.spool_folders().into_iter().filter(in_use);
+        folders.extend(spool.filter_map(|folder| real_path(&folder).ok()));
+        Self { folders, files }
     }
 
     /// A sentence on why `effect` must not happen.
@@ -37,16 +44,15 @@ impl<'a> Protected<'a> {
                 _ => names(&protected),
             }
         };
-        if let Some(target) = self.targets.iter().find(|target| reaches(&target.path)) {
-            Some(format!(
-                "{} holds other sessions' reports, and agents may only read it.",
-                target.path
-            ))
-        } else if path.starts_with(comparable(self.home)) || reaches(self.home) {
-            Some(format!("{} is tsuiki's own folder, and agents may only read it.", self.home))
-        } else {
-            None
+        if let Some(file) = self.files.iter().find(|file| reaches(file)) {
+            return Some(format!(
+                "{file} holds other sessions' reports, and agents may only read it."
+            ));
         }
+        let touched =
+            |folder: &&Utf8PathBuf| path.starts_with(comparable(folder)) || reaches(folder);
+        let folder = self.folders.iter().find(touched)?;
+        Some(format!("{folder} is tsuiki's own folder, and agents may only read it."))
     }
 }
 

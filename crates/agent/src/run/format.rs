@@ -1,10 +1,18 @@
 //! Finding the final message in a tool's JSON output.
 
 use serde_json::Value;
+use tsuiki_host::Host;
 use tsuiki_host::input::mend_surrogates;
 
 use crate::Tool;
 use crate::tool::Answer;
+
+/// Has `host` file a killed run's final message, as its format asks, instead of all its output.
+pub fn read_killed_runs(host: &Host) {
+    host.read_output_with(|format, output| {
+        answer(format.parse().ok(), output, &mut Vec::new()).text
+    });
+}
 
 /// The final message in `output`. Without a tool, or if there is none, all of the output is.
 pub(super) fn answer(tool: Option<Tool>, output: String, warnings: &mut Vec<String>) -> Answer {

@@ -103,6 +103,9 @@ fn mount_options(host: &Host) -> Result<Vec<String>> {
         mount("--dev-bind-try", folder);
     }
     mount("--ro-bind", home);
+    for folder in host.home().spool_folders().iter().filter(|it| !it.starts_with(home)) {
+        mount("--ro-bind-try", folder);
+    }
     for file in files {
         if file.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
             mount("--ro-bind-try", file);

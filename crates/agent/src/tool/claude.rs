@@ -1,11 +1,9 @@
 //! Claude Code.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::Deserialize;
 use serde_json::Value;
-use tsuiki_host::{Result, input};
 
-use super::{Answer, Call, CallKind, Hooks, Instructions, JsonValues, Profile, TurnEnd};
+use super::{Answer, Call, CallKind, Hooks, Instructions, JsonValues, Profile, TurnEnd, id_text};
 use crate::variable;
 
 pub(super) const PROFILE: Profile = Profile {
@@ -29,6 +27,7 @@ pub(super) const PROFILE: Profile = Profile {
         path_fields: &["file_path", "notebook_path"],
         folder_fields: &[],
         empty_message: None,
+        turn_fields: &["prompt_id"],
         read_turn_end,
     },
     instructions: Instructions {
@@ -47,15 +46,9 @@ pub(super) const PROFILE: Profile = Profile {
     final_answer,
 };
 
-#[derive(Deserialize)]
-struct Payload {
-    prompt_id: Option<String>,
-}
-
-fn read_turn_end(json: &[u8]) -> Result<TurnEnd> {
-    let payload: Payload = input::parse(json)?;
+fn read_turn_end(payload: &Value) -> TurnEnd {
     // The other tools copied this one's payloads, so any that they do not recognize is its own.
-    Ok(TurnEnd { recognized: true, id: payload.prompt_id, ..TurnEnd::default() })
+    TurnEnd { recognized: true, id: id_text(&payload["prompt_id"]), ..TurnEnd::default() }
 }
 
 /// Each project has one.

@@ -1,11 +1,9 @@
 //! Codex.
 
 use camino::Utf8PathBuf;
-use serde::Deserialize;
 use serde_json::Value;
-use tsuiki_host::{Result, input};
 
-use super::{Answer, Call, CallKind, Hooks, Instructions, JsonValues, Profile, TurnEnd};
+use super::{Answer, Call, CallKind, Hooks, Instructions, JsonValues, Profile, TurnEnd, id_text};
 use crate::variable;
 
 pub(super) const PROFILE: Profile = Profile {
@@ -26,6 +24,7 @@ pub(super) const PROFILE: Profile = Profile {
         path_fields: &[],
         folder_fields: &["workdir"],
         empty_message: None,
+        turn_fields: &["turn_id"],
         read_turn_end,
     },
     instructions: Instructions {
@@ -38,14 +37,9 @@ pub(super) const PROFILE: Profile = Profile {
     final_answer,
 };
 
-#[derive(Deserialize)]
-struct Payload {
-    turn_id: Option<String>,
-}
-
-fn read_turn_end(json: &[u8]) -> Result<TurnEnd> {
-    let Payload { turn_id } = input::parse(json)?;
-    Ok(TurnEnd { recognized: turn_id.is_some(), id: turn_id, ..TurnEnd::default() })
+fn read_turn_end(payload: &Value) -> TurnEnd {
+    let id = id_text(&payload["turn_id"]);
+    TurnEnd { recognized: id.is_some(), id, ..TurnEnd::default() }
 }
 
 /// The output is a stream of events, of which the last `agent_message` is the final message.

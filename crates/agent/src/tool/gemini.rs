@@ -1,9 +1,7 @@
 //! Gemini CLI.
 
 use camino::Utf8PathBuf;
-use serde::Deserialize;
 use serde_json::Value;
-use tsuiki_host::{Result, input};
 
 use super::{Answer, Call, CallKind, Hooks, Instructions, JsonValues, Profile, TurnEnd};
 use crate::variable;
@@ -30,6 +28,7 @@ pub(super) const PROFILE: Profile = Profile {
         path_fields: &["file_path"],
         folder_fields: &["dir_path"],
         empty_message: Some("[no response text]"),
+        turn_fields: &["prompt", "prompt_response", "timestamp", "stop_hook_active"],
         read_turn_end,
     },
     instructions: Instructions {
@@ -47,32 +46,18 @@ pub(super) const PROFILE: Profile = Profile {
     final_answer,
 };
 
-#[derive(Deserialize)]
-struct Payload {
-    hook_event_name: String,
-    prompt: Option<String>,
-    prompt_response: Option<String>,
-    timestamp: Option<Value>,
-    /// True when a hook has made the turn go on.
-    stop_hook_active: Option<bool>,
-}
-
-fn read_turn_end(json: &[u8]) -> Result<TurnEnd> {
-    let payload: Payload = input::parse(json)?;
-    // A turn has no id, so its time and prompt stand in. A turn that went on has a new time,
-    // which would make it pass for another turn.
-    let stamp = match payload.timestamp {
-        Some(time) if payload.stop_hook_active != Some(true) => {
-            Some(format!("{time} {}", payload.prompt.unwrap_or_default()))
-        }
-        _ => None,
-    };
-    Ok(TurnEnd {
-        recognized: payload.hook_event_name == TURN_END_EVENT,
-        message: payload.prompt_response,
+fn read_turn_end(payload: &Value) -> TurnEnd {
+    // A turn has no id, so its time and prompt stand in. A turn that a hook made go on has a new
+    // time, which would make it pass for another turn.
+    let time = &payload["timestamp"];
+    let has_own_time = !time.is_null() && payload["stop_hook_active"] != true;
+    let prompt = payload["prompt"].as_str().unwrap_or_default();
+    TurnEnd {
+        recognized: payload["hook_event_name"] == TURN_END_EVENT,
+        message: payload["prompt_response"].as_str().map(str::to_owned),
         id: None,
-        stamp,
-    })
+        stamp: has_own_time.then(|| format!("{time} {prompt}")),
+    }
 }
 
 /// Reads both formats: `json` is one object with no type, and `stream-json` has typed events.

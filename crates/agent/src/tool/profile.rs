@@ -2,7 +2,6 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
-use tsuiki_host::Result;
 
 /// All that is particular to one tool.
 pub(crate) struct Profile {
@@ -38,8 +37,10 @@ pub(crate) struct Hooks {
     pub(crate) folder_fields: &'static [&'static str],
     /// What the tool sends in place of an empty final message.
     pub(crate) empty_message: Option<&'static str>,
-    /// Reads the fields that only this tool has from the JSON of a payload.
-    pub(crate) read_turn_end: fn(&[u8]) -> Result<TurnEnd>,
+    /// The fields of a payload that only this tool has.
+    pub(crate) turn_fields: &'static [&'static str],
+    /// Reads those.
+    pub(crate) read_turn_end: fn(&Value) -> TurnEnd,
 }
 
 /// A tool call, by its `tool_name` in a payload.
@@ -69,6 +70,15 @@ pub(crate) struct TurnEnd {
     pub(crate) id: Option<String>,
     /// Other text that tells this turn from the conversation's others, for want of an id.
     pub(crate) stamp: Option<String>,
+}
+
+/// An id in a payload, which may be a string or a number.
+pub(crate) fn id_text(field: &Value) -> Option<String> {
+    match field {
+        Value::String(id) => Some(id.clone()),
+        Value::Number(id) => Some(id.to_string()),
+        _ => None,
+    }
 }
 
 /// Where a tool finds the instructions that it reads unasked.

@@ -4,13 +4,13 @@ use std::ffi::OsString;
 
 use camino::Utf8PathBuf;
 use clap::Args;
-use tsuiki_host::reply::{Completed, Flushed, Record, Report, State};
+use tsuiki_host::reply::{Completed, Flushed, Record, Report, State, Waiting};
 use tsuiki_host::request::{Complete, Log};
 use tsuiki_host::{Encoding, Error, Task, input};
 
 use crate::context::{Context, open_input};
 use crate::exit::{Exit, Result};
-use crate::plain::{Plain, age, count, one_line, optional};
+use crate::plain::{Plain, age, count, hint_line, one_line, optional};
 
 #[derive(Args)]
 pub(crate) struct CompleteArgs {
@@ -109,12 +109,13 @@ pub(super) fn report_state(report: &Report) -> String {
 pub(super) fn flush(context: &Context) -> Result {
     let flushed = context.host()?.flush()?;
     context.output.reply(&flushed);
-    Ok(if flushed.held.is_empty() { Exit::Done } else { Exit::Attention })
+    let all_saved = flushed.held.is_empty() && flushed.spooled.is_empty();
+    Ok(if all_saved { Exit::Done } else { Exit::Attention })
 }
 
 impl Plain for Flushed {
     fn plain(&self) -> String {
-        let lines = delivery_lines(self);
+        let lines = delivery_lines(self) + &spooled_lines(&self.spooled);
         if lines.is_empty() { "nothing is held\n".to_owned() } else { lines }
     }
 
@@ -131,6 +132,17 @@ pub(super) fn delivery_lines(flushed: &Flushed) -> String {
     }
     for record in &flushed.held {
         text += &held_line(record);
+    }
+    text
+}
+
+/// Each report that waits in the spool, with the reason and the next step.
+pub(super) fn spooled_lines(spooled: &[Waiting]) -> String {
+    let mut text = String::new();
+    for Waiting { path, task, code, message, hint, .. } in spooled {
+        let task = optional(" of task ", task.as_deref().map(one_line), "");
+        text += &format!("a report{task} waits in {path}\n{code}: {}\n", one_line(message));
+        text += &hint_line(Some(hint));
     }
     text
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use clap::Args;
 use tsuiki_agent::{Guard, Ran, Run, Tool};
-use tsuiki_host::Encoding;
+use tsuiki_host::{Encoding, Period};
 
 use super::reports::outcome_line;
 use crate::context::Context;
@@ -36,6 +36,9 @@ pub(crate) struct RunArgs {
     /// Make the report files read-only for the command: auto, on or off
     #[arg(long, default_value = "auto")]
     guard: Guard,
+    /// End the command and all that it started after this long, such as 10m
+    #[arg(long, value_name = "TIME")]
+    timeout: Option<Period>,
     /// The program and its arguments
     #[arg(last = true, required = true)]
     command: Vec<OsString>,
@@ -63,6 +66,7 @@ pub(super) fn run(context: &Context, args: RunArgs) -> Result {
     request.session = args.session;
     request.target = args.target;
     request.format = args.format;
+    request.timeout = args.timeout;
 
     // Stdout has either the command's output or the reply, never both.
     let command_output: &mut dyn Write = match context.output {

@@ -6,7 +6,7 @@ use clap::Args;
 use tsuiki_host::reply::Status;
 use tsuiki_host::{Event, Notice};
 
-use super::reports::held_line;
+use super::reports::{held_line, spooled_lines};
 use super::tasks::lease_state;
 use crate::context::Context;
 use crate::exit::{Exit, Result};
@@ -27,6 +27,7 @@ impl Plain for Status {
         let damaged: String = self.damaged.iter().map(Plain::plain).collect();
         text += &section("Damaged", &damaged);
         text += &section("Held", &held_lines(self));
+        text += &section("In the spool", &spooled_lines(&self.spooled));
         text += &section("Running", &running_lines(self));
         text += &section("Last report of each session", &session_lines(self));
         text

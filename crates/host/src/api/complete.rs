@@ -7,6 +7,7 @@ use tsuiki_core::{Body, Outcome, Reason, TaskStatus};
 use super::Host;
 use super::reply::Completed;
 use super::request::{Complete, label};
+use super::spool::{Parcel, Spooled};
 use crate::Result;
 use crate::protocol::{Attempt, Content};
 
@@ -17,6 +18,24 @@ impl Host {
     /// [`state`](crate::reply::Report::state). After an `Err`, or a crash, it is safe to repeat
     /// the call.
     pub fn complete(&self, request: &Complete) -> Result<Completed> {
+        let mut done = if request.only_copy && request.unreadable.is_none() {
+            label("key", request.key.as_deref())?;
+            let Complete { task, ok, summary, key, .. } = request.clone();
+            let parcel = Parcel { task, ok, summary, key, ..Parcel::default() };
+            let done = Spooled::new(self.home(), parcel).hand_in(self)?;
+            done.expect("only a parcel with `unless_last` is passed over")
+        } else {
+            self.take_in();
+            self.complete_now(request)?
+        };
+        if request.target.is_some() {
+            done.warnings.push(PATH_IGNORED.into());
+        }
+        Ok(done)
+    }
+
+    /// [`Host::complete`], with no regard to the spool.
+    pub(super) fn complete_now(&self, request: &Complete) -> Result<Completed> {
         let mut warnings = Vec::new();
         let text = match &request.summary {
             Some(text) if request.only_copy => Some(salvage(text, &mut warnings)),
@@ -37,9 +56,6 @@ impl Host {
         let task = &done.task;
         if !request.ok && task.status == TaskStatus::Completed {
             done.warnings.push(format!("task {} was already completed, and stays so", task.id));
-        }
-        if request.target.is_some() {
-            done.warnings.push(PATH_IGNORED.into());
         }
         let state = done.report.as_ref().map(|report| report.state.as_str());
         let reason = done.report.as_ref().and_then(|report| report.reason).map(Reason::as_str);

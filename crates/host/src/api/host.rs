@@ -1,9 +1,11 @@
 //! The handle.
 
 use std::fmt;
+use std::sync::OnceLock;
 
 use camino::Utf8Path;
 
+use super::spool::{ReadOutput, mention_spool};
 use crate::Result;
 use crate::group::GroupCommit;
 use crate::home::{Home, OpenHome, Progress};
@@ -16,6 +18,7 @@ use crate::protocol::{Protocol, create_home};
 pub struct Host {
     pub(crate) open: OpenHome,
     pub(super) group: GroupCommit,
+    pub(super) read_output: OnceLock<ReadOutput>,
 }
 
 impl Host {
@@ -23,8 +26,12 @@ impl Host {
     pub fn open(folder: Option<&Utf8Path>) -> Result<Self> {
         let home = Home::locate(folder)?;
         create_home(&home)?;
-        let host = Self { open: OpenHome::new(home), group: GroupCommit::default() };
-        host.protocol()?;
+        let host = Self {
+            open: OpenHome::new(home),
+            group: GroupCommit::default(),
+            read_output: OnceLock::new(),
+        };
+        host.protocol().map_err(|error| mention_spool(host.home(), error))?;
         Ok(host)
     }
 

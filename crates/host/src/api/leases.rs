@@ -12,6 +12,7 @@ impl Host {
     /// Makes the oldest pending task running, or takes over one whose lease has run out.
     /// No two callers get the same one.
     pub fn claim(&self, request: &Claim) -> Result<Claimed> {
+        self.take_in();
         let config = self.open.config()?;
         let session = request.session.as_deref();
         let claimed = self.protocol()?.claim(session, request.terms()?)?;

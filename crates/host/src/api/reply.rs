@@ -2,12 +2,14 @@
 
 mod outcome;
 mod reports;
+mod spool;
 mod status;
 mod targets;
 mod tasks;
 
 pub use outcome::*;
 pub use reports::*;
+pub use spool::*;
 pub use status::*;
 pub use targets::*;
 pub use tasks::*;

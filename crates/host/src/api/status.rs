@@ -2,20 +2,28 @@
 
 use super::Host;
 use super::reply::{Flushed, Record, Running, Status};
+use super::spool::mention_spool;
 use crate::{Result, inspect};
 
 impl Host {
-    /// Tries again to deliver every held report.
+    /// Takes in the spool, and tries again to deliver every held report.
     pub fn flush(&self) -> Result<Flushed> {
-        Ok(Flushed::new(self.protocol()?.flush_all()?, self.home()))
+        let intake = self.take_in();
+        let delivery =
+            self.protocol()?.flush_all().map_err(|error| mention_spool(self.home(), error))?;
+        let mut flushed = Flushed::new(delivery, self.home());
+        flushed.saved += intake.saved;
+        flushed.spooled = intake.waiting;
+        Ok(flushed)
     }
 
     /// Held reports, damaged files, running tasks and each session's last report.
     ///
-    /// Files get the quick check that a delivery makes. It waits for no lock, and its time does
-    /// not grow with the store.
+    /// Files get the quick check that a delivery makes. Its time does not grow with the store, and
+    /// it waits for no lock unless there is something to take in from the spool.
     pub fn status(&self) -> Result<Status> {
-        let config = self.open.config()?;
+        let intake = self.take_in();
+        let config = self.open.config().map_err(|error| mention_spool(self.home(), error))?;
         let protocol = self.protocol()?;
         let mut damaged = Vec::new();
         for target in &config.targets {
@@ -31,8 +39,9 @@ impl Host {
             running.push(Running { lease: store.lease(&task.id)?, task, since });
         }
         Ok(Status {
-            ok: held.is_empty() && damaged.is_empty(),
+            ok: held.is_empty() && intake.waiting.is_empty() && damaged.is_empty(),
             held,
+            spooled: intake.waiting,
             damaged,
             running,
             sessions: Record::all(store.latest_by_session()?, self.home()),

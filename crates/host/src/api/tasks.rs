@@ -15,6 +15,12 @@ impl Host {
     ///
     /// With an id, the call can be repeated and returns the same task.
     pub fn add_task(&self, request: &AddTask) -> Result<TaskReply> {
+        self.take_in();
+        self.add_task_now(request)
+    }
+
+    /// [`Host::add_task`], with no regard to the spool.
+    pub(super) fn add_task_now(&self, request: &AddTask) -> Result<TaskReply> {
         let config = self.open.config()?;
         let protocol = self.protocol()?;
         let mut warnings = Vec::new();
@@ -55,6 +61,12 @@ impl Host {
         Ok(Shown { task, reports })
     }
 
+    /// A task, without its reports.
+    #[doc(hidden)]
+    pub fn find_task(&self, id: &str) -> Result<Task> {
+        self.task(&self.protocol()?, id)
+    }
+
     /// Hands every task to `each`, oldest first, until it fails.
     pub fn tasks<E: From<Error>>(
         &self,
@@ -68,6 +80,8 @@ impl Host {
     }
 
     fn set_status(&self, id: &str, status: TaskStatus) -> Result<TaskReply> {
+        // A killed run's failure comes before this change.
+        self.take_in();
         let task = self.protocol()?.set_status(id, status)?;
         if task.status != status {
             let message = format!("task {id} is completed, which is final");

@@ -7,6 +7,7 @@ use serde::Serialize;
 use tsuiki_core::{Header, Outcome, Reason, ReportId, Timestamp};
 use tsuiki_store::ReportState;
 
+use super::Waiting;
 use crate::Error;
 use crate::home::Home;
 use crate::protocol::{Delivery, Durable};
@@ -16,7 +17,7 @@ tsuiki_core::named_enum! {
     pub enum State {
         /// In its file.
         Saved = "saved",
-        /// Safe in the store, and not in its file yet. There is no need to send it again.
+        /// Safe in the store or the spool, and not in its file yet. There is no need to send it again.
         Held = "held",
         /// Not kept. Send it again.
         Refused = "refused",
@@ -27,7 +28,7 @@ tsuiki_core::named_enum! {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Report {
-    /// Its number, unless it was refused.
+    /// Its number, unless it was refused or is in the spool.
     pub id: Option<ReportId>,
     /// Where it is.
     pub state: State,
@@ -147,12 +148,15 @@ pub struct Flushed {
     pub held: Vec<Record>,
     /// Why they are.
     pub warnings: Vec<String>,
+    /// The reports that the store could not take. Only `flush` looks for them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub spooled: Vec<Waiting>,
 }
 
 impl Flushed {
     pub(crate) fn new(delivery: Durable<Delivery>, home: &Home) -> Self {
         let Delivery { saved, held, troubles } = delivery.into_inner();
         let warnings = troubles.iter().map(Error::as_warning).collect();
-        Self { saved, held: Record::all(held, home), warnings }
+        Self { saved, held: Record::all(held, home), warnings, spooled: Vec::new() }
     }
 }

@@ -4,16 +4,18 @@ use serde::Serialize;
 use tsuiki_core::{Task, Timestamp};
 use tsuiki_store::Lease;
 
-use super::{Record, Verdict};
+use super::{Record, Verdict, Waiting};
 
 /// What is going on, and what needs a person.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct Status {
-    /// Whether nothing is held and nothing is damaged.
+    /// Whether nothing is held or spooled, and nothing is damaged.
     pub ok: bool,
     /// The held reports, oldest first.
     pub held: Vec<Record>,
+    /// The reports that the store could not take, oldest first.
+    pub spooled: Vec<Waiting>,
     /// The files that cannot take reports.
     pub damaged: Vec<Verdict>,
     /// The running tasks.

@@ -1,0 +1,114 @@
+//! Picking the fields that matter out of a payload's JSON, so that no other can spoil it.
+
+use std::fmt;
+
+use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_json::{Map, Value};
+use tsuiki_core::Encoding;
+use tsuiki_host::{Result, input};
+
+use crate::tool::{CallKind, profiles};
+
+/// The fields that the tools share. They add others often.
+const SHARED: [&str; 8] = [
+    "hook_event_name",
+    "cwd",
+    "session_id",
+    "agent_id",
+    "last_assistant_message",
+    "tool_name",
+    "tool_input",
+    "command",
+];
+
+/// The fields of `json` that some tool's profile names, whatever their types. All else is passed
+/// over unread, at any depth. Bytes that are not text become U+FFFD.
+pub(super) fn read(json: &[u8]) -> Result<Value> {
+    let text = Encoding::Utf8.decode(json).unwrap_or_else(|lossy| lossy);
+    let Fields(fields) = input::parse(text.as_bytes())?;
+    Ok(fields)
+}
+
+fn is_wanted(name: &str) -> bool {
+    SHARED.contains(&name)
+        || profiles().map(|profile| &profile.hooks).any(|hooks| {
+            let in_patch = hooks.calls.iter().any(
+                |call| matches!(call.kind, CallKind::Patch { fields } if fields.contains(&name)),
+            );
+            let lists = [hooks.path_fields, hooks.folder_fields, hooks.turn_fields];
+            in_patch || lists.iter().any(|fields| fields.contains(&name))
+        })
+}
+
+struct Fields(Value);
+
+impl<'de> de::Deserialize<'de> for Fields {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        // The payload itself, and its `tool_input`.
+        Picker { levels: 2 }.deserialize(from).map(Self)
+    }
+}
+
+/// Reads any value. An array, or an object below `levels` of them, becomes null.
+struct Picker {
+    levels: u8,
+}
+
+impl<'de> DeserializeSeed<'de> for Picker {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Value, D::Error> {
+        from.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Picker {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("any value")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Value, A::Error> {
+        let Some(levels) = self.levels.checked_sub(1) else {
+            return IgnoredAny.visit_map(object).map(|_| Value::Null);
+        };
+        let mut fields = Map::new();
+        while let Some(name) = object.next_key::<String>()? {
+            if is_wanted(&name) {
+                fields.insert(name, object.next_value_seed(Self { levels })?);
+            } else {
+                object.next_value::<IgnoredAny>()?;
+            }
+        }
+        Ok(fields.into())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, array: A) -> Result<Value, A::Error> {
+        IgnoredAny.visit_seq(array).map(|_| Value::Null)
+    }
+
+    fn visit_str<E>(self, value: &str) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_f64<E>(self, value: f64) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+}

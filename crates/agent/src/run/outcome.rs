@@ -1,0 +1,85 @@
+//! What the end of a command means for its task.
+
+use std::ffi::OsStr;
+use std::io;
+
+use tsuiki_host::Period;
+
+use crate::tool::Answer;
+
+/// How a command ended.
+#[derive(Clone, Copy)]
+pub(super) enum Ending {
+    Exit(i32),
+    #[cfg_attr(windows, expect(dead_code))]
+    Signal(i32),
+    Timeout(Period),
+}
+
+impl Ending {
+    /// The status as a shell gives it, or as `timeout` does.
+    fn exit_code(self) -> i32 {
+        match self {
+            Self::Exit(code) => code,
+            Self::Signal(signal) => 128 + signal,
+            Self::Timeout(_) => 124,
+        }
+    }
+
+    fn describe(self) -> String {
+        match self {
+            Self::Exit(code) => format!("the command exited with status {code}"),
+            Self::Signal(signal) => format!("the command was ended by signal {signal}"),
+            Self::Timeout(limit) => format!("the command was ended at its time limit of {limit}"),
+        }
+    }
+}
+
+pub(super) struct Outcome {
+    pub(super) exit_code: i32,
+    pub(super) ok: bool,
+    pub(super) report: Option<String>,
+}
+
+impl Outcome {
+    /// `interrupted` says whether tsuiki got a signal to stop meanwhile.
+    pub(super) fn of_ending(
+        ending: Ending,
+        interrupted: bool,
+        answer: Answer,
+        warnings: &mut Vec<String>,
+    ) -> Self {
+        let exit_code = ending.exit_code();
+        let ok = answer.ok && exit_code == 0 && !interrupted;
+        let timed_out = matches!(ending, Ending::Timeout(_));
+        let how = ending.describe();
+        let is_blank = answer.text.trim_start_matches('\u{FEFF}').trim().is_empty();
+        let report = if is_blank && ok {
+            warnings.push("the command gave no text, so there is no report".into());
+            None
+        } else if is_blank {
+            let when = if interrupted { " after an interrupt" } else { "" };
+            Some(format!("[tsuiki: {how}{when}, and gave no text]"))
+        } else if timed_out {
+            Some(format!("{}\n[tsuiki: {how}]", answer.text.trim_end()))
+        } else {
+            Some(answer.text)
+        };
+        if timed_out {
+            warnings.push(how);
+        }
+        Self { exit_code, ok, report }
+    }
+
+    pub(super) fn of_failure_to_run(
+        program: &OsStr,
+        error: &io::Error,
+        warnings: &mut Vec<String>,
+    ) -> Self {
+        warnings
+            .push(format!("cannot run {}: {error}; check its name and PATH", program.display()));
+        // A shell's statuses for "not found" and "cannot be executed".
+        let exit_code = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
+        Self { exit_code, ok: false, report: None }
+    }
+}

@@ -1,0 +1,175 @@
+//! From the spool to the store.
+//!
+//! A file is removed only once the store has its report durably. Should that be cut short, the
+//! report's key makes the next attempt a duplicate.
+
+use std::error::Error as _;
+
+use tsuiki_append::Lock;
+use tsuiki_core::{Reason, fault};
+use tsuiki_store::LogFilter;
+
+use super::{Output, Parcel};
+use crate::api::Host;
+use crate::api::reply::{Completed, State, Waiting};
+use crate::api::request::{AddTask, Complete};
+use crate::protocol::{Contents, Listing, Slot, TargetLock};
+use crate::{Code, Error, Result};
+
+/// Finds the final message in the output of a tool, given the tool's name and that output.
+pub type ReadOutput = fn(&str, String) -> String;
+
+const KILLED: &str = "[tsuiki: the run was killed before its command had ended]";
+
+/// What a pass over the spool did.
+#[derive(Default)]
+pub(crate) struct Intake {
+    /// How many reports went on to their files.
+    pub(crate) saved: u64,
+    pub(crate) waiting: Vec<Waiting>,
+    /// Why the store takes nothing at all.
+    pub(super) store_trouble: Option<Error>,
+}
+
+impl Host {
+    /// Has `read` applied to the output of killed runs. Without it, all the output is filed.
+    #[doc(hidden)]
+    pub fn read_output_with(&self, read: ReadOutput) {
+        self.read_output.get_or_init(|| read);
+    }
+
+    /// Files what others have left in the spool. What cannot be filed stays there.
+    pub(crate) fn take_in(&self) -> Intake {
+        let mut intake = Intake::default();
+        for listing in Listing::all(self.home()) {
+            let mut task = None;
+            if let Err(error) = self.take_one(&listing, &mut task, &mut intake) {
+                // Each further attempt could wait as long again for a locked store.
+                if error.source().is_some_and(|source| source.is::<tsuiki_store::Error>())
+                    && error.reason() == Reason::LockTimeout
+                {
+                    intake.store_trouble = Some(error.clone());
+                }
+                intake.waiting.push(Waiting::new(listing.path(), task, error));
+            }
+        }
+        intake
+    }
+
+    /// Sets `task` as soon as it is known, so that the caller can name it after an error.
+    fn take_one(
+        &self,
+        listing: &Listing,
+        task: &mut Option<String>,
+        intake: &mut Intake,
+    ) -> Result<()> {
+        let Some(slot) = listing.lock()? else { return Ok(()) };
+        let Some(Contents { mut parcel, output }) = slot.read()? else { return slot.clear() };
+        *task = Some(parcel.task.clone());
+        if let Some(error) = &intake.store_trouble {
+            return Err(error.clone());
+        }
+        if let Some(how) = &parcel.output {
+            // The run may have written its report just before it died.
+            if !listing.is_current(self.home()) {
+                return Ok(());
+            }
+            parcel.summary = Some(self.killed_runs_report(how, &output));
+        }
+        if let Some(done) = self.file_unattended(parcel, &slot)? {
+            if let Some(error) = no_room(&done) {
+                return Err(error);
+            }
+            let is_saved = done.report.is_some_and(|it| it.state == State::Saved && !it.duplicate);
+            intake.saved += u64::from(is_saved);
+        }
+        slot.clear()
+    }
+
+    /// No sender is there to hear that the key was taken, so the report gets another.
+    fn file_unattended(&self, mut parcel: Parcel, slot: &Slot) -> Result<Option<Completed>> {
+        let done = self.file_parcel(&parcel, slot.id())?;
+        // A run's key is its own. If that is taken, the run did file its report.
+        if done.as_ref().and_then(refusal) != Some(Reason::KeyConflict) || parcel.output.is_some() {
+            return Ok(done);
+        }
+        parcel.key = Some(slot.id().to_owned());
+        self.file_parcel(&parcel, slot.id())
+    }
+
+    fn killed_runs_report(&self, how: &Output, output: &[u8]) -> String {
+        let text = how.encoding.decode(output).unwrap_or_else(|lossy| lossy);
+        // A power loss can leave zeros where the last output was to be.
+        let mut text = text.trim_end_matches('\0').to_owned();
+        if let (Some(format), Some(read)) = (&how.format, self.read_output.get()) {
+            text = read(format, text);
+        }
+        if text.trim().is_empty() {
+            KILLED.into()
+        } else {
+            format!("{}\n{KILLED}", text.trim_end())
+        }
+    }
+
+    /// Registers and completes the task of `parcel`, which has the slot `id`.
+    pub(super) fn file_parcel(&self, parcel: &Parcel, id: &str) -> Result<Option<Completed>> {
+        self.register_if_missing(parcel)?;
+        let mut request = Complete::new(&parcel.task).ok(parcel.ok).only_copy(true);
+        request.summary.clone_from(&parcel.summary);
+        request.key.clone_from(&parcel.key);
+        // Two firings of one hook must not both find that they are new.
+        let mut _turn = None;
+        if parcel.unless_last {
+            let home = self.home();
+            _turn = Some(TargetLock::acquire(home, &home.path().join("hook"), Lock::PATIENCE)?);
+            if self.is_last_report(parcel)? {
+                return Ok(None);
+            }
+            request.key = Some(id.to_owned());
+        }
+        let done = self.complete_now(&request)?;
+        fault::step("spool.filed");
+        Ok(Some(done))
+    }
+
+    fn register_if_missing(&self, parcel: &Parcel) -> Result<()> {
+        let Some(new) = &parcel.register else { return Ok(()) };
+        if self.protocol()?.store().task(&parcel.task)?.is_some() {
+            return Ok(());
+        }
+        let mut request = AddTask::new(&new.title).id(&parcel.task);
+        request.session.clone_from(&new.session);
+        request.target.clone_from(&new.target);
+        match self.add_task_now(&request) {
+            // Someone else registered it meanwhile, under another title. That task will do.
+            Err(error) if error.code == Code::TaskConflict => Ok(()),
+            added => added.map(drop),
+        }
+    }
+
+    /// If so, that report is durable by now: whoever stored it may not have lived to sync it.
+    fn is_last_report(&self, parcel: &Parcel) -> Result<bool> {
+        let protocol = self.protocol()?;
+        let mut filter = LogFilter::default();
+        filter.task = Some(&parcel.task);
+        filter.last = Some(1);
+        let Some(last) = protocol.store().log(filter)?.next().transpose()? else {
+            return Ok(false);
+        };
+        if Some(protocol.store().body(last.id)?) != parcel.summary {
+            return Ok(false);
+        }
+        Ok(protocol.keep_findings(true)?.into_inner())
+    }
+}
+
+fn refusal(done: &Completed) -> Option<Reason> {
+    done.report.as_ref().filter(|report| report.state == State::Refused)?.reason
+}
+
+/// The error, if the store took the outcome and had no room for the report.
+pub(super) fn no_room(done: &Completed) -> Option<Error> {
+    let reason = refusal(done).filter(|it| matches!(it, Reason::NoSpace | Reason::IoError))?;
+    let hint = "free some space on the home's disk";
+    Some(Error::new(reason, "the store could not take the report", hint))
+}
