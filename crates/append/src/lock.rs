@@ -1,4 +1,5 @@
-use std::fs::{File, TryLockError};
+use std::fs::{DirBuilder, File, TryLockError};
+use std::io;
 use std::time::Duration;
 
 use camino::Utf8Path;
@@ -17,7 +18,7 @@ impl Lock {
     /// How long tsuiki waits for a lock.
     pub const PATIENCE: Duration = Duration::from_secs(10);
 
-    /// Locks the file at `path`, creating it if need be, and waits up to `patience`.
+    /// Locks the file at `path`, creating it and its folder if need be, and waits up to `patience`.
     pub fn acquire(path: &Utf8Path, patience: Duration) -> Result<Self, Error> {
         Self::acquire_unless(path, patience, || false)?
             .ok_or_else(|| Error::new(path, ErrorKind::LockTimeout))
@@ -30,11 +31,14 @@ impl Lock {
         patience: Duration,
         mut give_up: impl FnMut() -> bool,
     ) -> Result<Option<Self>, Error> {
-        let file = os::open_lock(path).map_err(|error| Error::new(path, error))?;
+        let open = || open(path).map_err(|error| Error::new(path, error));
+        let mut file = open()?;
         let start = fault::instant();
         let waited = || fault::instant() - start;
         loop {
             match file.try_lock() {
+                // Nobody who comes later would wait for a file that is gone.
+                Ok(()) if is_deleted(&file) && waited() < patience => file = open()?,
                 Ok(()) => return Ok(Some(Self(file))),
                 Err(TryLockError::Error(error)) => return Err(Error::new(path, error)),
                 Err(TryLockError::WouldBlock) if waited() >= patience => {
@@ -45,6 +49,31 @@ impl Lock {
             if give_up() {
                 return Ok(None);
             }
+        }
+    }
+}
+
+fn open(path: &Utf8Path) -> io::Result<File> {
+    match (os::open_lock(path), path.parent()) {
+        (Err(error), Some(folder)) if error.kind() == io::ErrorKind::NotFound => {
+            let builder = &mut DirBuilder::new();
+            #[cfg(unix)]
+            std::os::unix::fs::DirBuilderExt::mode(builder, 0o700);
+            // Someone else may be first. If the folder is still missing, the open says so.
+            let _ = builder.create(folder);
+            os::open_lock(path)
+        }
+        (opened, _) => opened,
+    }
+}
+
+/// On Windows a lock file cannot be deleted while it is open.
+fn is_deleted(file: &File) -> bool {
+    cfg_select! {
+        unix => file.metadata().is_ok_and(|file| std::os::unix::fs::MetadataExt::nlink(&file) == 0),
+        _ => {
+            let _ = file;
+            false
         }
     }
 }

@@ -148,5 +148,7 @@ pub(crate) fn sync_name(_path: &Utf8Path) -> io::Result<()> {
 pub(crate) fn open_lock(path: &Utf8Path) -> io::Result<File> {
     let mut options = OpenOptions::new();
     options.read(true).write(true).create(true).custom_flags(win::FILE_FLAG_OPEN_REPARSE_POINT);
+    // Nobody may delete it meanwhile, or the next writer would lock a new file.
+    options.share_mode(win::FILE_SHARE_READ | win::FILE_SHARE_WRITE);
     retry_while_busy(|| options.open(path))
 }
