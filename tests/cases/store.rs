@@ -1,5 +1,7 @@
 //! The home, its config and its store.
 
+mod connection;
+
 use tsuiki_host::Host;
 use tsuiki_host::request::{AddTask, Complete};
 

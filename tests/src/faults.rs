@@ -43,8 +43,10 @@ pub const ACCEPT: [&str; 4] =
 const INBOX: [&str; 2] = ["inbox.recorded", "inbox.served"];
 /// The steps of a report through the spool.
 pub const SPOOL: [&str; 2] = ["spool.written", "spool.filed"];
+/// The step after a failed sync of the store.
+const STORE: [&str; 1] = ["store.unsynced"];
 /// Every step that a fault may name. A new step in the product must be added here.
-const STEPS: &[&[&str]] = &[&DELIVER, &RESTORE, &ACCEPT, &INBOX, &SPOOL];
+const STEPS: &[&[&str]] = &[&DELIVER, &RESTORE, &ACCEPT, &INBOX, &STORE, &SPOOL];
 /// The points that are I/O, and so can fail.
 const OPERATIONS: [&str; 6] = ["write", "truncate", "sync", "sync-name", "commit", "sync-store"];
 

@@ -223,7 +223,11 @@ impl From<tsuiki_store::Error> for Error {
             ErrorKind::TooNew => (Code::StoreTooNew, "upgrade tsuiki; the store was left as it is"),
             ErrorKind::Broken => (
                 Code::StoreBroken,
-                "put a backup of the home in place, or start another with --home DIR; the report files are untouched",
+                "run `tsuiki backup --put-back FILE` if you have a backup, or `tsuiki rebuild` to make a new store from the report files",
+            ),
+            ErrorKind::Moved => (
+                Reason::IoError.into(),
+                "try again, and leave the home's files alone while it is in use",
             ),
             ErrorKind::Full => {
                 (Reason::NoSpace.into(), "free some space on the home's disk, then try again")

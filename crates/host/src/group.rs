@@ -15,6 +15,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
+pub(crate) use inbox::remove_if_abandoned as remove_abandoned_inbox;
 use inbox::{Batch, PATIENCE, PendingRequest, Posted};
 use tsuiki_core::fault;
 
@@ -53,12 +54,27 @@ impl GroupCommit {
         attempt: &Attempt<'_>,
     ) -> Result<Durable<Completion>> {
         let guess = locked(&self.guess).clone();
-        let role = guess.map_or(Role::Alone, |guess| join(open.home(), &guess, attempt));
-        let (completion, wait) = match role {
-            Role::Served { receipt, wait } => (receipt.into(), wait),
-            Role::Leader(lock) => (lead(&Protocol::begin(open)?, lock, attempt)?, Duration::ZERO),
-            Role::Alone => (Protocol::begin(open)?.complete(attempt, &mut None)?, Duration::ZERO),
+        let role = guess.as_ref().map_or(Role::Alone, |guess| join(open.home(), guess, attempt));
+        let mut wait = Duration::ZERO;
+        let shared = match role {
+            Role::Served { receipt, wait: waited } => {
+                wait = waited;
+                Some(Ok(receipt.into()))
+            }
+            Role::Leader(lock) => lead(open, lock, attempt),
+            Role::Alone => None,
         };
+        let completion = shared.unwrap_or_else(|| {
+            let completion = work_alone(open, attempt);
+            // Its own request may still be in an inbox, and so may that of a killed caller.
+            let used = completion.as_ref().ok().and_then(|done| done.task.target.as_ref());
+            let guessed =
+                guess.as_ref().map(|guess| &guess.path).filter(|path| Some(*path) != used);
+            for target in used.into_iter().chain(guessed) {
+                remove_abandoned_inbox(open.home(), target);
+            }
+            completion
+        })?;
         let path = match &completion.report {
             Some(ReportStatus::Saved { .. }) => completion.task.target.clone(),
             Some(ReportStatus::Stored { report, trouble: None, .. }) => report.target.clone(),
@@ -97,17 +113,32 @@ fn join(home: &Home, guess: &Guess, attempt: &Attempt<'_>) -> Role {
 }
 
 /// Records the waiting requests with the leader's own, delivers them all, and answers them.
+///
+/// `None` if it takes a new connection. Opening one may wait for calls that wait for this lock.
 fn lead(
-    protocol: &Protocol<'_>,
+    open: &OpenHome,
     lock: TargetLock,
     own: &Attempt<'_>,
-) -> Result<Durable<Completion>> {
-    let batch = Batch::record(protocol, lock.path(), own);
+) -> Option<Result<Durable<Completion>>> {
+    let protocol = Protocol::begin_if_connected(open)?;
+    let batch = Batch::record(&protocol, lock.path(), own);
     let mut lock = Some(lock);
     let completion = protocol.complete(own, &mut lock);
     if let Some(batch) = batch {
         // Before the lock is released, or they would take it. Without an answer they only lose time.
-        let _ = batch.answer(protocol);
+        let _ = batch.answer(&protocol);
     }
-    completion
+    (completion.is_ok() || protocol.store().is_current()).then_some(completion)
+}
+
+/// Runs the protocol, and once more if the store's files were replaced under it.
+fn work_alone(open: &OpenHome, attempt: &Attempt<'_>) -> Result<Durable<Completion>> {
+    let protocol = Protocol::begin(open)?;
+    match protocol.complete(attempt, &mut None) {
+        Err(_) if !protocol.store().is_current() => {
+            drop(protocol);
+            Protocol::begin(open)?.complete(attempt, &mut None)
+        }
+        completion => completion,
+    }
 }

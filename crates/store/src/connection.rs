@@ -1,4 +1,10 @@
-//! Opening, transactions and durability.
+//! Opening, closing and transactions.
+
+mod backup;
+mod files;
+mod os;
+mod sync;
+mod turn;
 
 use std::cell::{Cell, OnceCell};
 use std::fs::File;
@@ -11,6 +17,7 @@ use rusqlite::wal::CheckpointMode;
 use rusqlite::{Connection, OpenFlags};
 use tsuiki_core::fault::{self, Op};
 
+use self::files::{FileWatch, LOG, beside};
 use crate::error::sql;
 use crate::{Error, ErrorKind, Result, schema};
 
@@ -23,6 +30,8 @@ const PAGES_PER_CHECKPOINT: i32 = 4000;
 #[derive(Debug)]
 pub struct Store {
     pub(crate) db: Connection,
+    /// After `db`, so that it is dropped after it.
+    files: FileWatch,
     log_path: Utf8PathBuf,
     log: OnceCell<File>,
     sync_failed: Cell<bool>,
@@ -33,6 +42,7 @@ impl Store {
     ///
     /// A file that is no store, or that a later release wrote, is refused and left as it is.
     pub fn open(path: &Utf8Path) -> Result<Self> {
+        let mut files = FileWatch::begin(path)?;
         refuse_other_files(path)?;
         let flags = OpenFlags::default().difference(OpenFlags::SQLITE_OPEN_URI);
         let mut db = Connection::open_with_flags(path, flags).map_err(sql)?;
@@ -46,49 +56,50 @@ impl Store {
             "PRAGMA page_size = 1024; PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 8388608",
         )
         .map_err(sql)?;
+        // Nothing may reach the log before the check that comes with the commit.
+        db.execute_batch("PRAGMA cache_spill = OFF").map_err(sql)?;
         db.wal_hook(Some(checkpoint_if_due)).map_err(sql)?;
         schema::migrate(&db, path)?;
-        let log_path = format!("{}-wal", db.path().unwrap_or(path.as_str())).into();
-        Ok(Self { db, log_path, log: OnceCell::new(), sync_failed: Cell::new(false) })
+        files.opened()?;
+        let log_path = beside(files.path(), LOG);
+        Ok(Self { db, files, log_path, log: OnceCell::new(), sync_failed: Cell::new(false) })
     }
 
-    /// Makes every transaction committed so far, by any process, survive power loss.
-    pub fn sync(&self) -> Result<()> {
-        if !self.sync_failed.get() && self.sync_log().is_ok() {
-            return Ok(());
-        }
-        // After a failed sync Linux calls the pages clean, and the next one succeeds without
-        // writing them. Copying the log into the main file writes them all anew.
-        self.sync_failed.set(true);
-        if self.first("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? != Some(0) {
-            return Err(Error::new(ErrorKind::Io, "its log could not be synced"));
-        }
-        self.sync_failed.set(false);
-        Ok(())
+    /// Whether this connection's files are still those at the store's path. Once they are not,
+    /// close it and all others of this process, and open the store again.
+    pub fn is_current(&self) -> bool {
+        self.files.is_current()
     }
 
-    fn sync_log(&self) -> std::io::Result<()> {
-        // A commit is either in the write-ahead log, or was copied from it by a checkpoint, which
-        // syncs. `synchronous = FULL` would sync the same file, but with all other writers locked
-        // out. SQLite keeps no locks on the log, so a second descriptor is safe.
-        let log = match self.log.get() {
-            Some(log) => log,
-            None => {
-                let log = File::options().write(true).open(&self.log_path)?;
-                self.log.get_or_init(|| log)
-            }
-        };
-        fault::perform(Op::SyncStore(&self.log_path), || log.sync_data())
+    fn check_current(&self) -> Result<()> {
+        if self.is_current() { Ok(()) } else { Err(Error::moved()) }
+    }
+
+    /// The write-ahead log. SQLite keeps no locks on it, so a second descriptor is safe.
+    fn log_file(&self) -> std::io::Result<&File> {
+        if let Some(log) = self.log.get() {
+            return Ok(log);
+        }
+        let log = File::options().write(true).open(&self.log_path)?;
+        Ok(self.log.get_or_init(|| log))
     }
 
     /// Runs `work` as one transaction.
     pub(crate) fn write<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         // A deferred transaction that later wants to write fails without waiting.
         self.transaction("BEGIN IMMEDIATE", || {
+            schema::check_unchanged(self)?;
             let value = work()?;
-            fault::perform(Op::Commit, || Ok(self.execute("COMMIT", []))).map_err(Error::io)??;
+            fault::perform(Op::Commit, || Ok(self.commit())).map_err(Error::io)??;
             Ok(value)
         })
+    }
+
+    fn commit(&self) -> Result<()> {
+        if !self.files.shares_index() {
+            return Err(Error::moved());
+        }
+        self.execute("COMMIT", []).map(drop)
     }
 
     /// Runs `work` after `begin`, and rolls back unless it commits.
@@ -113,7 +124,9 @@ impl Store {
 
 impl Drop for Store {
     fn drop(&mut self) {
-        if self.log_path.metadata().is_ok_and(|log| log.len() > LOG_WORTH_FOLDING) {
+        if self.log_path.metadata().is_ok_and(|log| log.len() > LOG_WORTH_FOLDING)
+            && self.files.release_if_last()
+        {
             let _ = self.db.set_db_config(KEEP_LOG, false);
         }
     }

@@ -38,6 +38,9 @@ pub enum ErrorKind {
     Busy,
     /// The OS reported another failure.
     Io,
+    /// The store's files were deleted or replaced while this process had them open.
+    /// See [`Store::is_current`](crate::Store::is_current).
+    Moved,
 }
 
 impl Error {
@@ -56,6 +59,16 @@ impl Error {
     pub(crate) fn io(error: std::io::Error) -> Self {
         let full = Reason::from(&error) == Reason::NoSpace;
         Self::wrap(if full { ErrorKind::Full } else { ErrorKind::Io }, error)
+    }
+
+    pub(crate) fn moved() -> Self {
+        Self::new(ErrorKind::Moved, "its files were deleted or replaced while they were open")
+    }
+
+    /// Whether free space might help. SQLite reports a full quota as any other failed write.
+    #[doc(hidden)]
+    pub fn may_lack_space(&self) -> bool {
+        matches!(self.kind, ErrorKind::Full | ErrorKind::Io)
     }
 
     /// What kind of failure this is.

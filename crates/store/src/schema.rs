@@ -5,19 +5,23 @@ use rusqlite::{Connection, Transaction, TransactionBehavior};
 
 use crate::connection::wait_for_writer;
 use crate::error::sql;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, Store};
 
 /// Step N takes a store from version N to N + 1. A released step never changes.
+///
+/// A process of the first release does not check the version as it writes, and may still be running
+/// after a migration. Its statements must stay valid: a new column in one of its tables is nullable
+/// or has a default, and `segments`, `retry_keys` and `chunks`, which it fills by position, get none.
 const MIGRATIONS: [&str; 2] = [include_str!("schema/1.sql"), include_str!("schema/2.sql")];
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"tsui");
 
 pub(crate) fn migrate(db: &Connection, path: &Utf8Path) -> Result<()> {
-    let found = version(db)?;
-    if found == 0 {
+    if version(db)? == 0 {
         keep_private(path)?;
     }
     use_log(db)?;
-    if found == MIGRATIONS.len() {
+    // Reading again also opens the log, if the mode has only just changed.
+    if version(db)? == MIGRATIONS.len() {
         return Ok(());
     }
     let change = Transaction::new_unchecked(db, TransactionBehavior::Immediate).map_err(sql)?;
@@ -30,7 +34,18 @@ pub(crate) fn migrate(db: &Connection, path: &Utf8Path) -> Result<()> {
     change.commit().map_err(sql)
 }
 
-fn version(db: &Connection) -> Result<usize> {
+/// Fails if the store was migrated since it was opened. Call it under the write lock.
+pub(crate) fn check_unchanged(store: &Store) -> Result<()> {
+    let found = store.first("PRAGMA user_version", [], |row| row.get::<_, i64>(0))?;
+    if found == Some(MIGRATIONS.len() as i64) {
+        return Ok(());
+    }
+    version(&store.db)?;
+    // No migration goes backwards, so an older store has taken its place.
+    Err(Error::moved())
+}
+
+pub(crate) fn version(db: &Connection) -> Result<usize> {
     let _snapshot =
         db.is_autocommit().then(|| db.unchecked_transaction()).transpose().map_err(sql)?;
     let pragma = |name| db.pragma_query_value(None, name, |row| row.get::<_, i32>(0)).map_err(sql);

@@ -14,7 +14,7 @@ use tsuiki_core::{Body, Label, Outcome, fault};
 use tsuiki_store::Ticketed;
 
 use crate::home::Home;
-use crate::protocol::{Attempt, Content, Protocol, Receipt};
+use crate::protocol::{Attempt, Content, Protocol, Receipt, TargetLock};
 
 /// How long a caller waits for an answer. Its request is void after that, in case it was killed.
 pub(super) const PATIENCE: Duration = Duration::from_millis(100);
@@ -26,6 +26,17 @@ const ANSWERED: u8 = b'=';
 
 fn inbox_path(home: &Home, target: &Utf8Path) -> Utf8PathBuf {
     home.lock(target).with_extension("inbox")
+}
+
+/// Removes an inbox that no leader may come for, since it holds the text of reports. A caller who
+/// still waits on it only loses time.
+pub(crate) fn remove_if_abandoned(home: &Home, target: &Utf8Path) {
+    let path = inbox_path(home, target);
+    let Ok(written) = path.metadata().and_then(|inbox| inbox.modified()) else { return };
+    let void = fault::system_time().duration_since(written).is_ok_and(|age| age >= PATIENCE);
+    if void || TargetLock::acquire(home, target, Duration::ZERO).is_ok() {
+        let _ = fs::remove_file(path);
+    }
 }
 
 /// An [`Attempt`] as it stands in an inbox.
@@ -85,7 +96,10 @@ impl Posted {
         serde_json::to_writer(&mut line, request)?;
         line.push(b'\n');
         let path = inbox_path(home, target);
-        let mut inbox = File::options().read(true).append(true).create(true).open(path)?;
+        let mut options = File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let mut inbox = options.read(true).append(true).create(true).open(path)?;
         inbox.write_all(&line)?;
         Ok(Self { inbox, ticket: request.ticket })
     }

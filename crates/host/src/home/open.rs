@@ -1,27 +1,40 @@
 //! What the calls on one handle share: the parsed config, and connections to the store.
 
 use std::ops::Deref;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::Duration;
 
 use camino::Utf8Path;
+use tsuiki_core::fault;
 use tsuiki_store::{ErrorKind, Store};
 
 use super::progress::ShowProgress;
 use super::{Config, Home, Pass, Target, real_path};
 use crate::{Error, Result};
 
+/// The connections that no call is using.
+type Pool = Mutex<Vec<Store>>;
+
+/// The pool of every handle. A store whose files were replaced can be opened again only when the
+/// whole process has closed it.
+static POOLS: Mutex<Vec<Weak<Pool>>> = Mutex::new(Vec::new());
+/// How long to wait for the calls that still use such a store.
+const RECONNECT_PATIENCE: Duration = Duration::from_secs(15);
+
 /// A home in use.
 pub(crate) struct OpenHome {
     home: Home,
     config: Mutex<Option<Arc<Config>>>,
-    idle: Mutex<Vec<Store>>,
+    idle: Arc<Pool>,
     pub(crate) show_progress: Box<ShowProgress>,
 }
 
 impl OpenHome {
     pub(crate) fn new(home: Home) -> Self {
         let show_progress: Box<ShowProgress> = Box::new(|_| ());
-        Self { home, config: Mutex::default(), idle: Mutex::default(), show_progress }
+        let idle = Arc::default();
+        locked(&POOLS).push(Arc::downgrade(&idle));
+        Self { home, config: Mutex::default(), idle, show_progress }
     }
 
     pub(crate) fn home(&self) -> &Home {
@@ -66,23 +79,32 @@ impl OpenHome {
 
     /// A connection for this thread alone.
     pub(crate) fn store(&self) -> Result<PooledStore<'_>> {
-        let idle = locked(&self.idle).pop();
-        let store = match idle {
-            Some(store) => store,
-            None => self.connect()?,
-        };
-        Ok(PooledStore { pool: &self.idle, store: Some(store) })
+        match self.idle_store() {
+            Some(store) => Ok(store),
+            None => Ok(PooledStore { pool: &self.idle, store: Some(self.connect()?) }),
+        }
+    }
+
+    /// A connection that is open already, to the files that other processes see.
+    pub(crate) fn idle_store(&self) -> Option<PooledStore<'_>> {
+        let store = locked(&self.idle).pop().filter(Store::is_current)?;
+        Some(PooledStore { pool: &self.idle, store: Some(store) })
     }
 
     fn connect(&self) -> Result<Store> {
-        let path = self.home.store();
-        let opened = match Store::open(&path) {
-            Err(error) if error.kind() == ErrorKind::Full && self.home.release_reserve() => {
-                Store::open(&path)
+        let (path, start) = (self.home.store(), fault::instant());
+        loop {
+            let error = match Store::open(&path) {
+                Ok(store) => return Ok(store),
+                Err(error) => error,
+            };
+            if error.kind() == ErrorKind::Moved && fault::instant() - start < RECONNECT_PATIENCE {
+                close_stale_connections();
+                fault::sleep(Duration::from_millis(1));
+            } else if !(error.may_lack_space() && self.home.release_reserve()) {
+                return Err(Error::from(error).at(path));
             }
-            opened => opened,
-        };
-        opened.map_err(|error| Error::from(error).at(path))
+        }
     }
 
     /// Closes the connections that no call is using.
@@ -101,6 +123,21 @@ impl OpenHome {
     }
 }
 
+impl Drop for OpenHome {
+    fn drop(&mut self) {
+        let mut pools = locked(&POOLS);
+        pools.retain(|pool| pool.as_ptr() != Arc::as_ptr(&self.idle));
+        // Frees the list with the last handle, so that leak checkers see nothing left.
+        pools.shrink_to_fit();
+    }
+}
+
+fn close_stale_connections() {
+    for pool in locked(&POOLS).iter().filter_map(Weak::upgrade) {
+        locked(&pool).retain(Store::is_current);
+    }
+}
+
 /// Locks a mutex that guards a plain value, which a panic cannot leave half changed.
 pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -108,7 +145,7 @@ pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// A connection that returns to its pool when dropped.
 pub(crate) struct PooledStore<'a> {
-    pool: &'a Mutex<Vec<Store>>,
+    pool: &'a Pool,
     store: Option<Store>,
 }
 

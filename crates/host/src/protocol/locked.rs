@@ -63,7 +63,13 @@ pub(crate) struct LockedTarget<'a> {
     pub(super) adopted: u64,
 }
 
-impl Protocol<'_> {
+impl<'a> Protocol<'a> {
+    /// As [`Self::begin`], for a caller that holds a lock and so must not wait. `None` if it would
+    /// have to open a connection.
+    pub(crate) fn begin_if_connected(open: &'a OpenHome) -> Option<Self> {
+        Some(Self { open, store: open.idle_store()? })
+    }
+
     /// Waits for the lock of `target`, and runs `work` under it.
     pub(crate) fn with_lock<T>(
         &self,
@@ -84,6 +90,8 @@ impl Protocol<'_> {
     ) -> Result<T> {
         debug_assert_eq!(lock.path(), &*target.path);
         let run = || {
+            // A holder whose lock file was deleted still has its turn.
+            let _turn = self.store.take_turn(&target.path, Lock::PATIENCE)?;
             let ledger = match self.store.ledger(&target.path)? {
                 Some(ledger) => ledger,
                 None => self.store.start_ledger(&target.path, None)?,
