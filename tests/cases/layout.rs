@@ -49,6 +49,7 @@ struct Source {
 
 fn host_sources() -> Vec<Source> {
     let root = Utf8PathBuf::from("../crates/host/src");
+    let comment = Regex::new("//.*").unwrap();
     let (mut folders, mut sources) = (vec![root.clone()], Vec::new());
     while let Some(folder) = folders.pop() {
         for path in folder.read_dir_utf8().unwrap().map(|entry| entry.unwrap().into_path()) {
@@ -59,7 +60,7 @@ fn host_sources() -> Vec<Source> {
                 let part = HOST_PARTS.iter().position(|part| *part == top.trim_end_matches(".rs"));
                 let part = part.unwrap_or_else(|| panic!("{path} belongs to no part"));
                 let text = std::fs::read_to_string(&path).unwrap();
-                let code = Regex::new("//.*").unwrap().replace_all(&text, "").into_owned();
+                let code = comment.replace_all(&text, "").into_owned();
                 sources.push(Source { path, part, code });
             }
         }

@@ -5,6 +5,7 @@ mod cli;
 mod crashes;
 mod damage;
 mod fault_specs;
+mod forgetting;
 mod formats;
 mod hook;
 mod layout;

@@ -5,6 +5,7 @@
 
 mod agents;
 mod completions;
+mod rebuild;
 mod recovery;
 mod reports;
 mod run;
@@ -62,6 +63,8 @@ pub(crate) enum Command {
     Restore(recovery::RestoreArgs),
     /// Take a changed or missing file as it now is
     Accept(recovery::AcceptArgs),
+    /// Read back from the files the reports that a lost, broken or older store lacks
+    Rebuild,
     /// Check each file whenever it changes, until interrupted
     Watch,
     /// Act on an agent tool's hook, whose JSON is on stdin
@@ -90,6 +93,7 @@ impl Command {
             Self::Verify(args) => recovery::verify(context, args),
             Self::Restore(args) => recovery::restore(context, args),
             Self::Accept(args) => recovery::accept(context, args),
+            Self::Rebuild => rebuild::rebuild(context),
             Self::Watch => status::watch(context),
             Self::Hook(args) => agents::hook(context, args),
             Self::Mcp(args) => agents::mcp(context, args),

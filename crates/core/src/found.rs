@@ -6,7 +6,7 @@ use memchr::memmem;
 
 use crate::entry::{OPENING, unindent_headers};
 use crate::settle::{BLOCK, BlockReader};
-use crate::{Body, Encoding, Entry, FoundHeader, Header, Layout, Newline, Source, Style};
+use crate::{Body, Encoding, Entry, FoundHeader, Header, Layout, Newline, Source, Style, Task};
 
 /// No header line is longer, in bytes: three labels, each spelled out at its longest in UTF-16.
 const LONGEST_HEADER: u64 = 16 << 10;
@@ -36,6 +36,18 @@ impl FoundEntry {
             text.truncate(at + 1);
         }
         Ok(unindent_headers(&text))
+    }
+
+    /// Whether its header has the id, title and session of `task`, as far as a header can.
+    pub fn is_of(&self, task: &Task) -> bool {
+        let spell = |label: &str| {
+            let on_one_line = FoundHeader::spelling_of(label);
+            self.encoding.decode_part(&self.encoding.encode(&on_one_line)).into_owned()
+        };
+        let FoundHeader { task: id, title, session, .. } = &self.header;
+        *id == spell(&task.id)
+            && *title == spell(&task.title)
+            && session.as_deref().unwrap_or("-") == spell(task.session.as_deref().unwrap_or("-"))
     }
 
     /// Whether this is an entry of the report with this `header` and `body`, whatever number and

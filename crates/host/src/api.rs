@@ -9,6 +9,7 @@ mod import;
 pub mod input;
 mod leases;
 mod log;
+mod rebuild;
 mod recover;
 pub mod reply;
 pub mod request;

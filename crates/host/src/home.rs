@@ -23,6 +23,7 @@ use crate::{Error, Result};
 
 const CONFIG: &str = "config.toml";
 const STORE: &str = "tsuiki.db";
+const HIGH_WATER: &str = "high-water";
 const LOCKS: &str = "locks";
 const QUARANTINE: &str = "quarantine";
 const RESERVE: &str = "reserve";
@@ -101,6 +102,10 @@ impl Home {
         Some(Utf8PathBuf::try_from(state).ok()?.join("tsuiki-annex").join(name))
     }
 
+    pub(crate) fn high_water(&self) -> Utf8PathBuf {
+        self.path.join(HIGH_WATER)
+    }
+
     pub(crate) fn locks(&self) -> Utf8PathBuf {
         self.path.join(LOCKS)
     }
@@ -120,7 +125,7 @@ impl Home {
         let file = lower(file);
         let first = file.strip_prefix(lower(&self.path)).ok().and_then(|rest| rest.iter().next());
         first.is_some_and(|name| {
-            [LOCKS, QUARANTINE, RESERVE, SPOOL].contains(&name)
+            [HIGH_WATER, LOCKS, QUARANTINE, RESERVE, SPOOL].contains(&name)
                 || name.starts_with(CONFIG)
                 || name.starts_with(STORE)
         })

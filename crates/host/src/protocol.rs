@@ -15,6 +15,8 @@
 //! | a quarantined copy and its name | [`quarantine`] | a restore destroys nothing |
 //! | the store, before a restore cuts | [`restore`] | half a restore never passes for an edit |
 //! | the file, after a restore | [`restore`] | the restore is called finished only when it is |
+//! | the store, after a loss or a rebuild | [`high_water`], [`rebuild`] | neither is forgotten |
+//! | the names of a broken store, once moved | [`rebuild`] | its log never meets the new store |
 //! | the home and the config, and their names | [`home_files`] | they outlast a power loss |
 
 mod accept;
@@ -23,10 +25,13 @@ mod complete;
 mod deliver;
 mod durable;
 mod flush;
+mod found;
+mod high_water;
 mod history;
 mod home_files;
 mod locked;
 mod quarantine;
+mod rebuild;
 mod record;
 mod restore;
 mod retarget;
@@ -41,6 +46,7 @@ pub(crate) use flush::Delivery;
 pub(crate) use history::{BLOCK, FileSource, History, blocks};
 pub(crate) use home_files::{create_home, save_config};
 pub(crate) use locked::{LockedTarget, TargetLock};
+pub(crate) use rebuild::set_store_aside;
 pub(crate) use record::{Attempt, Content};
 pub(crate) use spool::{Contents, Listing, Slot};
 pub use spool::{NewTask, Output, Parcel};
@@ -57,7 +63,9 @@ pub(crate) struct Protocol<'a> {
 
 impl<'a> Protocol<'a> {
     pub(crate) fn begin(open: &'a OpenHome) -> Result<Self> {
-        Ok(Self { open, store: open.store()? })
+        let protocol = Self { open, store: open.store()? };
+        protocol.notice_loss()?;
+        Ok(protocol)
     }
 
     pub(crate) fn open_home(&self) -> &'a OpenHome {

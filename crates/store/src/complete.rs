@@ -4,13 +4,14 @@ use camino::Utf8Path;
 use rusqlite::params;
 use tsuiki_core::{Body, Digest, Hasher, Label, Outcome, ReportId, Task};
 
+use crate::numbers::NEXT_REPORT;
 use crate::sql::now;
 use crate::{Result, Store};
 
 /// A report's body and its retry key.
 #[derive(Debug, Clone, Copy)]
 pub struct Submission<'a> {
-    body: Body<'a>,
+    pub(crate) body: Body<'a>,
     key: Digest,
     ticket: i64,
 }
@@ -26,6 +27,11 @@ impl<'a> Submission<'a> {
         hasher.update(kind.as_bytes());
         hasher.update(text.as_bytes());
         Self { body, key: hasher.finish(), ticket: 0 }
+    }
+
+    /// Its text.
+    pub fn body(self) -> Body<'a> {
+        self.body
     }
 
     /// Names the call that it comes from, with any number but 0. A report that another process
@@ -78,6 +84,13 @@ pub struct Ticketed {
     pub report: ReportId,
 }
 
+/// Whether a task has seen a retry key.
+enum Key {
+    /// No, and the report is to be stored under this one.
+    Free(Digest),
+    Used(Taken),
+}
+
 impl Store {
     /// Records the outcome of task `id` and queues its report. A task without a destination takes
     /// `default` now. Returns `None` if there is no such task.
@@ -98,9 +111,12 @@ impl Store {
                 )?;
                 task.target = Some(default.to_owned());
             }
-            let take = |report| match self.known(seq, report)? {
-                Some(known) => Ok(known),
-                None => self.insert_report(seq, &task, outcome, report).map(Taken::New),
+            let take = |report| match self.look_up(seq, outcome, report)? {
+                Key::Used(taken) => Ok(taken),
+                Key::Free(key) => {
+                    let report = Submission { key, ..report };
+                    self.insert_report(seq, &task, outcome, report).map(Taken::New)
+                }
             };
             let report = report.map(take).transpose()?;
             Ok(Some(Completed { task, report }))
@@ -120,8 +136,9 @@ impl Store {
             for NewReport { task: id, outcome, submission } in all {
                 if let Some((seq, mut task)) = self.numbered_task(id)?
                     && task.target.as_deref() == Some(path)
-                    && self.known(seq, submission)?.is_none()
+                    && let Some(key) = self.free_key(seq, outcome, submission)?
                 {
+                    let submission = Submission { key, ..submission };
                     self.apply_outcome(seq, &mut task, outcome)?;
                     let report = self.insert_report(seq, &task, outcome, submission)?;
                     new.push(Ticketed { ticket: submission.ticket, report });
@@ -131,7 +148,7 @@ impl Store {
         })
     }
 
-    fn apply_outcome(&self, seq: i64, task: &mut Task, outcome: Outcome) -> Result<()> {
+    pub(crate) fn apply_outcome(&self, seq: i64, task: &mut Task, outcome: Outcome) -> Result<()> {
         if task.status != task.status.after(outcome) {
             task.status = task.status.after(outcome);
             self.update_status(seq, task.status)?;
@@ -139,18 +156,37 @@ impl Store {
         Ok(())
     }
 
-    /// What becomes of `report` if task number `seq` already has its key.
-    fn known(&self, seq: i64, report: Submission<'_>) -> Result<Option<Taken>> {
+    /// The key to store `report` under, unless task number `seq` already has it.
+    pub(crate) fn free_key(
+        &self,
+        seq: i64,
+        outcome: Outcome,
+        report: Submission<'_>,
+    ) -> Result<Option<Digest>> {
+        Ok(match self.look_up(seq, outcome, report)? {
+            Key::Free(key) => Some(key),
+            Key::Used(_) => None,
+        })
+    }
+
+    fn look_up(&self, seq: i64, outcome: Outcome, report: Submission<'_>) -> Result<Key> {
         let query = "SELECT report, ticket FROM retry_keys WHERE task = ? AND key = ?";
         let found = self.first(query, params![seq, report.key.0], |row| {
             Ok((ReportId(row.get(0)?), row.get::<_, i64>(1)?))
         })?;
-        Ok(match found {
-            None => None,
-            Some((id, ticket)) if ticket == report.ticket && ticket != 0 => Some(Taken::New(id)),
-            Some((id, _)) if self.body(id)? == report.body.as_str() => Some(Taken::Duplicate(id)),
-            Some((id, _)) => Some(Taken::KeyConflict(id)),
-        })
+        let Some((id, ticket)) = found else { return Ok(Key::Free(report.key)) };
+        if ticket == report.ticket && ticket != 0 {
+            return Ok(Key::Used(Taken::New(id)));
+        }
+        if self.body(id)? != report.body.as_str() {
+            return Ok(Key::Used(Taken::KeyConflict(id)));
+        }
+        if outcome == Outcome::Completed && self.report(id)?.outcome == Outcome::Failed {
+            // The same words with a better outcome are news, or the file would end on the failure.
+            let key = Digest::of(&[b"completed:", &report.key.0[..]].concat());
+            return self.look_up(seq, outcome, Submission { key, ..report });
+        }
+        Ok(Key::Used(Taken::Duplicate(id)))
     }
 
     fn insert_report(
@@ -162,7 +198,10 @@ impl Store {
     ) -> Result<ReportId> {
         let target = self.target_id(task.target.as_deref())?;
         self.execute(
-            "INSERT INTO reports (task, session, target, outcome, at, body) VALUES (?, ?, ?, ?, ?, ?)",
+            &format!(
+                "INSERT INTO reports (id, task, session, target, outcome, at, body)
+                      VALUES ({NEXT_REPORT}, ?, ?, ?, ?, ?, ?)"
+            ),
             params![seq, task.session, target, outcome.as_str(), now(), report.body.as_str()],
         )?;
         let id = self.db.last_insert_rowid();

@@ -49,6 +49,12 @@ tsuiki_core::named_enum! {
         TargetRestored = "TARGET_RESTORED",
         /// A changed file was taken as it is.
         TargetAccepted = "TARGET_ACCEPTED",
+        /// A report that the store lacked, or took for unwritten, was found in its file.
+        ReportRecovered = "REPORT_RECOVERED",
+        /// The store was found to be missing, emptied or older than it had been.
+        StoreLost = "STORE_LOST",
+        /// The store was given back what the files remember.
+        StoreRebuilt = "STORE_REBUILT",
     }
 }
 

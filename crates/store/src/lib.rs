@@ -24,8 +24,10 @@ mod complete;
 mod connection;
 mod error;
 mod events;
+mod found;
 mod leases;
 mod ledger;
+mod numbers;
 mod queue;
 mod reports;
 mod schema;
@@ -40,10 +42,14 @@ pub use complete::{NewReport, Ticketed};
 pub use connection::Store;
 pub use error::{Error, ErrorKind};
 pub use events::{Event, EventKind};
+#[doc(hidden)]
+pub use found::Indexed;
 pub use leases::Lease;
 #[doc(hidden)]
 pub use leases::{LeaseTerms, LeasedTask, Renewal};
 pub use ledger::Ledger;
+#[doc(hidden)]
+pub use numbers::HighWater;
 #[doc(hidden)]
 pub use queue::Queued;
 pub use reports::{LogFilter, Report, ReportState};

@@ -28,6 +28,9 @@ pub struct Report {
     pub target: Option<Utf8PathBuf>,
     /// Whether it has reached its file.
     pub state: ReportState,
+    /// Its entry was found in adopted text, so no delivery of this store wrote it.
+    #[doc(hidden)]
+    pub found: bool,
 }
 
 /// Whether a report has reached its file.
@@ -56,12 +59,14 @@ pub struct LogFilter<'a> {
 const SELECT: &str = "
     SELECT t.id, t.title, t.session, (SELECT path FROM targets WHERE id = t.target), t.status,
            r.id, r.outcome, r.at, octet_length(r.body), d.path,
-           q.report IS NOT NULL, q.reason, s.offset, s.length
+           q.report IS NOT NULL, q.reason, ifnull(s.offset, f.offset),
+           ifnull(s.length, f.length), f.offset IS NOT NULL
     FROM reports r
     CROSS JOIN tasks t ON t.seq = r.task
     LEFT JOIN targets d ON d.id = r.target
     LEFT JOIN queue q ON q.target = r.target AND q.report = r.id
     LEFT JOIN segments s INDEXED BY segments_by_report ON s.report = r.id AND s.ledger = d.ledger
+    LEFT JOIN found_entries f INDEXED BY found_by_report ON f.report = r.id AND f.ledger = d.ledger
     WHERE r.id = ?";
 
 fn read_report(row: &Row<'_>) -> rusqlite::Result<Report> {
@@ -78,6 +83,7 @@ fn read_report(row: &Row<'_>) -> rusqlite::Result<Report> {
         size: row.size(8)?,
         target: row.path(9)?,
         state,
+        found: row.get(14)?,
     })
 }
 

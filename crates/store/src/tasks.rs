@@ -1,6 +1,7 @@
 use rusqlite::{Row, params};
 use tsuiki_core::{Task, TaskStatus, Timestamp};
 
+use crate::numbers::NEXT_TASK;
 use crate::sql::{RowExt, corrupt, now, paged};
 use crate::{Result, Store};
 
@@ -30,29 +31,30 @@ impl Store {
         self.write(|| {
             let mut task = task.clone();
             if task.id.is_empty() {
-                let last = self.first("SELECT max(seq) FROM tasks", [], |row| row.get(0))?;
-                for number in last.flatten().unwrap_or(0i64) + 1.. {
+                for number in self.high_water()?.task + 1.. {
                     task.id = format!("t-{number}");
                     if self.task(&task.id)?.is_none() {
                         break;
                     }
                 }
             }
-            self.insert(&task)?;
+            self.insert_task(&task)?;
             self.task(&task.id)?.ok_or_else(|| corrupt("a new task"))
         })
     }
 
     /// Adds all of `tasks` whose ids are free, or none.
     pub fn add_tasks(&self, tasks: &[Task]) -> Result<()> {
-        self.write(|| tasks.iter().try_for_each(|task| self.insert(task)))
+        self.write(|| tasks.iter().try_for_each(|task| self.insert_task(task)))
     }
 
-    fn insert(&self, task: &Task) -> Result<()> {
+    pub(crate) fn insert_task(&self, task: &Task) -> Result<()> {
         let target = task.target.as_deref().map(|path| self.intern(path)).transpose()?;
         self.execute(
-            "INSERT INTO tasks (id, title, session, target, status, since) VALUES (?, ?, ?, ?, ?, ?)
-             ON CONFLICT DO NOTHING",
+            &format!(
+                "INSERT INTO tasks (seq, id, title, session, target, status, since)
+                      VALUES ({NEXT_TASK}, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+            ),
             params![task.id, task.title, task.session, target, task.status.as_str(), now()],
         )?;
         Ok(())

@@ -1,6 +1,7 @@
 //! What a [`Host`](crate::Host) answers. Each reply serializes to the JSON of the CLI and the C ABI.
 
 mod outcome;
+mod rebuilt;
 mod reports;
 mod spool;
 mod status;
@@ -8,6 +9,7 @@ mod targets;
 mod tasks;
 
 pub use outcome::*;
+pub use rebuilt::*;
 pub use reports::*;
 pub use spool::*;
 pub use status::*;

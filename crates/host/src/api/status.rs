@@ -38,14 +38,20 @@ impl Host {
         for (task, since) in store.running()? {
             running.push(Running { lease: store.lease(&task.id)?, task, since });
         }
+        let loss = self.loss_warning(&protocol)?;
+        let has_loss = loss.is_some();
+        let warnings = match loss {
+            Some(loss) => vec![loss],
+            None => self.unknown_entry_warnings(&protocol)?,
+        };
         Ok(Status {
-            ok: held.is_empty() && intake.waiting.is_empty() && damaged.is_empty(),
+            ok: !has_loss && held.is_empty() && intake.waiting.is_empty() && damaged.is_empty(),
             held,
             spooled: intake.waiting,
             damaged,
             running,
             sessions: Record::all(store.latest_by_session()?, self.home()),
-            warnings: Vec::new(),
+            warnings,
         })
     }
 }

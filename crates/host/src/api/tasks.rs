@@ -23,7 +23,7 @@ impl Host {
     pub(super) fn add_task_now(&self, request: &AddTask) -> Result<TaskReply> {
         let config = self.open.config()?;
         let protocol = self.protocol()?;
-        let mut warnings = Vec::new();
+        let mut warnings = Vec::from_iter(self.loss_warning(&protocol)?);
         let task = match self.registered(protocol.store(), request)? {
             Some(task) => task,
             None => {

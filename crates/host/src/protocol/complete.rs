@@ -56,6 +56,7 @@ impl Protocol<'_> {
         if !duplicate && let Some(receipt) = Receipt::of(&report) {
             return Ok(receipt.into());
         }
+        let duplicate = duplicate || report.found;
         let trouble = trouble.filter(|_| matches!(report.state, ReportState::Held(_)));
         let report = Some(ReportStatus::Stored { report: report.into(), duplicate, trouble });
         self.sync(Completion { task, report })
@@ -75,9 +76,12 @@ pub(crate) struct Receipt {
 }
 
 impl Receipt {
-    /// The receipt of a report that is saved in the file that its task has now.
+    /// The receipt of a report that a delivery has saved in the file that its task has now.
     pub(crate) fn of(report: &tsuiki_store::Report) -> Option<Self> {
         let ReportState::Saved(Some(place)) = &report.state else { return None };
+        if report.found {
+            return None;
+        }
         let task = report.task.clone();
         Some(Self {
             report: report.id.0,

@@ -2,7 +2,7 @@
 
 use camino::Utf8Path;
 use tsuiki_append::{ErrorKind, Lock, ReportFile};
-use tsuiki_core::{Entry, Reason, ReportId, Stamp, fault};
+use tsuiki_core::{Entry, Layout, Reason, ReportId, Stamp, fault};
 
 use super::check::VerifiedPrefix;
 use super::locked::MAX_ROUNDS;
@@ -32,6 +32,8 @@ pub(super) struct Appended {
     pub(super) undisturbed: bool,
     /// The entries, if this was a new batch.
     pub(super) entries: Option<Vec<Entry>>,
+    /// Where the write ended, if nobody else wrote.
+    pub(super) expected_end: u64,
     /// The length of the lead-in before them.
     pub(super) lead_in: u64,
 }
@@ -103,6 +105,7 @@ impl LockedTarget<'_> {
 
             // Step 4, and step 7 of the round before: settle, and move the mark.
             let unfinished = self.settle(&file, &mut prefix)?;
+            while unfinished.is_none() && self.save_found_reports()? {}
             let Some(waiting) = self.store.waiting(&self.ledger)? else { return Ok(()) };
             if progress.is_done(*waiting.start(), *waiting.end()) {
                 return Ok(());
@@ -126,7 +129,8 @@ impl LockedTarget<'_> {
 
     fn plan(&mut self, file: &ReportFile, prefix: &VerifiedPrefix) -> Result<Durable<Plan>> {
         self.check_encoding(file)?;
-        let style = prefix.edges.style(self.target.encoding, self.target.newline);
+        let style =
+            prefix.edges.style(self.target.encoding, self.target.newline).with_layout(Layout::Text);
         let batch = self.store.plan(&self.ledger, style)?;
         let cut_copies = batch.iter().filter(|it| it.cut).map(|it| it.entry.report());
         let lead_in = prefix.edges.lead_in(style, cut_copies);
@@ -156,7 +160,11 @@ impl LockedTarget<'_> {
         };
         let undisturbed = file.stamp()? == prefix.stamp;
         match file.append(self.lock, &prefix.edges, &bytes) {
-            Ok(stamp) => self.appended = Some(Appended { stamp, undisturbed, entries, lead_in }),
+            Ok(stamp) => {
+                let expected_end = prefix.stamp.size() + bytes.len() as u64;
+                self.appended =
+                    Some(Appended { stamp, undisturbed, entries, expected_end, lead_in });
+            }
             Err(error) if matches!(error.kind, ErrorKind::Io(_) | ErrorKind::Sync(_)) => {
                 return Err(self.noting_failed_sync(self.ledger.mark(), error));
             }

@@ -1,6 +1,6 @@
 //! The only two ways to know that something in the store survives power loss.
 
-use super::{Completion, Protocol, Receipt};
+use super::{Completion, Protocol, Receipt, high_water};
 use crate::Result;
 
 /// A value whose records in the store are on the disk. Replies are built from these.
@@ -24,7 +24,9 @@ impl<T> std::ops::Deref for Durable<T> {
 impl Protocol<'_> {
     /// Syncs the store, which covers every commit so far, and so those that `value` tells of.
     pub(super) fn sync<T>(&self, value: T) -> Result<Durable<T>> {
+        let committed = self.store.high_water()?;
         self.store.sync()?;
+        high_water::write(self.home(), committed);
         Ok(Durable(value))
     }
 }

@@ -123,7 +123,8 @@ impl Source for FileSource<'_> {
                 None => return Ok(Vec::new()),
             },
         };
-        let converted = |newline| Style::new(style.encoding, newline, true);
+        let converted =
+            |newline| Style::new(style.encoding, newline, true).with_layout(style.layout);
         let styles = [style, converted(Newline::Lf), converted(Newline::CrLf)];
         styles.into_iter().map(|style| Ok(store.entry(report, style)?)).collect()
     }

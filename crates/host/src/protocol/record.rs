@@ -81,6 +81,14 @@ impl Protocol<'_> {
         let commit = |report| self.store.complete(attempt.task, attempt.outcome, report, default);
 
         let submission = attempt.submission();
+        if let Some(submission) = submission
+            && let Some(task) = self.store.task(attempt.task)?
+        {
+            if let Some(path) = task.target.as_deref().or(default) {
+                self.catch_up(path);
+            }
+            self.recognize_retry(&task, attempt.outcome, submission)?;
+        }
         let mut refusal = match attempt.content {
             Content::Unusable { reason, .. } => Some(reason),
             _ => None,
@@ -121,10 +129,20 @@ impl Protocol<'_> {
         path: &Utf8Path,
         attempts: &[&Attempt<'_>],
     ) -> Result<Vec<Ticketed>> {
-        let reports = attempts.iter().filter_map(|attempt| {
-            let submission = attempt.submission()?;
-            Some(NewReport { task: attempt.task, outcome: attempt.outcome, submission })
-        });
+        self.catch_up(path);
+        let mut reports = Vec::new();
+        for attempt in attempts {
+            // One that may be in the file already is left to its own caller.
+            if let Some(submission) = attempt.submission()
+                && !self.store.has_found_entries(attempt.task)?
+            {
+                reports.push(NewReport {
+                    task: attempt.task,
+                    outcome: attempt.outcome,
+                    submission,
+                });
+            }
+        }
         Ok(self.store.complete_new(path, reports)?)
     }
 

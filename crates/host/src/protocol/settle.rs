@@ -61,6 +61,7 @@ impl LockedTarget<'_> {
         let tail = self.ledger.mark()..prefix.stamp.size();
         let appended = self.appended.take();
         let just_synced = appended.as_ref().is_some_and(|it| it.stamp == prefix.stamp);
+        let all_ours = appended.as_ref().is_some_and(|it| it.expected_end == tail.end);
         let lead_in = appended.as_ref().map_or(0, |it| it.lead_in);
         let planned = match appended.and_then(|it| it.entries) {
             Some(entries) => entries,
@@ -79,6 +80,10 @@ impl LockedTarget<'_> {
             file.sync_name()?;
         }
         fault::step("settle.synced");
+
+        if !all_ours {
+            self.index_entries(file, tail.clone())?;
+        }
 
         // After `accept`, the entries of the ledger before are looked for too.
         let previous =

@@ -13,7 +13,12 @@ impl Protocol<'_> {
     pub(crate) fn register(&self, task: &Task) -> Result<Durable<Task>> {
         let stored = match self.store.task(&task.id)? {
             Some(stored) => stored,
-            None => self.store.add_task(task)?,
+            None => {
+                if let Some(path) = &task.target {
+                    self.catch_up(path);
+                }
+                self.store.add_task(task)?
+            }
         };
         let stored = self.sync(stored)?;
         self.home().keep_reserve();

@@ -16,3 +16,20 @@ CREATE INDEX leases_by_session ON tasks (session, lease_end) WHERE status = 'run
 
 -- The operator took it off the allowlist, so a config that lacks it has lost nothing.
 ALTER TABLE targets ADD COLUMN removed INTEGER NOT NULL DEFAULT 0;
+
+-- Entries in adopted text that the store has no record of writing. Their bytes are in chunks.
+CREATE TABLE found_entries (
+    ledger   INTEGER NOT NULL,
+    offset   INTEGER NOT NULL,
+    length   INTEGER NOT NULL,
+    task     TEXT NOT NULL,              -- task, number and time are as the header has them
+    number   INTEGER NOT NULL,
+    at       INTEGER NOT NULL,
+    surprise INTEGER NOT NULL,           -- it came after the file was adopted
+    report   INTEGER,                    -- the report that it has become
+    sent     INTEGER NOT NULL,           -- a caller has handed that report in
+    PRIMARY KEY (ledger, offset)
+) STRICT, WITHOUT ROWID;
+CREATE UNIQUE INDEX found_by_task ON found_entries (task, number, at, ledger);
+CREATE INDEX found_by_report ON found_entries (report) WHERE report IS NOT NULL;
+CREATE INDEX found_surprises ON found_entries (ledger) WHERE surprise AND report IS NULL;
