@@ -134,7 +134,9 @@ impl Home {
     /// Sets aside room enough to record a few outcomes once the disk is full.
     pub(crate) fn keep_reserve(&self) {
         let path = self.path.join(RESERVE);
-        if !path.exists() && fs::write(&path, vec![0xFF; 192 << 10]).is_err() {
+        // Digests, which a file system that compresses cannot shrink.
+        let noise = (0..6144_u32).flat_map(|number| Digest::of(&number.to_le_bytes()).0);
+        if !path.exists() && fs::write(&path, Vec::from_iter(noise)).is_err() {
             self.release_reserve();
         }
     }

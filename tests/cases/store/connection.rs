@@ -173,7 +173,7 @@ fn no_report_text_stays_beside_the_lock() {
     assert!(request.contains("<secret>") && inbox().is_none());
 
     // What a caller leaves that is killed as it waits.
-    for line in ["complete holder --summary <again>", "complete holder --summary <again>"] {
+    for line in ["complete holder --summary <again>", "flush"] {
         fs::write(&path, &request).unwrap();
         s.ok(line);
         assert!(inbox().is_none(), "{line}");
@@ -215,6 +215,20 @@ fn what_a_running_first_release_inserts_still_fits_the_tables() {
 }
 
 #[test]
+fn a_claim_by_a_running_first_release_inherits_no_lease() {
+    let s = scene_with("");
+    s.add("t");
+    s.ok("task claim --lease 10m");
+    let db = rusqlite::Connection::open(s.path("home/tsuiki.db")).unwrap();
+    db.execute_batch(
+        "UPDATE tasks SET lease_end = 1; -- It runs out.
+         UPDATE tasks SET status = 'pending'; UPDATE tasks SET status = 'running'",
+    )
+    .unwrap();
+    assert_eq!(s.run("--json task claim").json["task"], Value::Null);
+}
+
+#[test]
 fn a_failed_sync_of_the_log_is_made_good_by_the_next_process() {
     let s = scene_with("");
     s.faulty("sync-store=fail,store.unsynced=kill", "task add --id one --title Work");
@@ -225,4 +239,17 @@ fn a_failed_sync_of_the_log_is_made_good_by_the_next_process() {
     assert!(!s.path("home/tsuiki.db-unsynced").exists());
     s.ok("task show one");
     s.ok("task show two");
+}
+
+/// A full quota reaches tsuiki as a plain I/O error.
+#[test]
+fn the_reserve_is_incompressible_and_given_up_on_an_io_error() {
+    let s = scene_with("");
+    s.add("t");
+    let reserve = s.bytes("home/reserve");
+    let blocks: std::collections::HashSet<_> = reserve.chunks(16).collect();
+    assert_eq!(blocks.len(), reserve.len() / 16);
+    let done = s.faulty("commit#1=fail", "complete t --summary Done.").exited(0).json;
+    assert_eq!(done["report"]["state"], "saved");
+    assert!(!s.path("home/reserve").exists());
 }

@@ -3,6 +3,7 @@
 use super::Host;
 use super::reply::{Flushed, Record, Running, Status};
 use super::spool::mention_spool;
+use crate::group::remove_abandoned_inbox;
 use crate::{Result, inspect};
 
 impl Host {
@@ -11,6 +12,9 @@ impl Host {
         let intake = self.take_in();
         let delivery =
             self.protocol()?.flush_all().map_err(|error| mention_spool(self.home(), error))?;
+        for target in &self.open.config()?.targets {
+            remove_abandoned_inbox(self.home(), &target.path);
+        }
         let mut flushed = Flushed::new(delivery, self.home());
         flushed.saved += intake.saved;
         flushed.spooled = intake.waiting;

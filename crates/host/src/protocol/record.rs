@@ -94,7 +94,7 @@ impl Protocol<'_> {
             _ => None,
         };
         let mut committed = commit(submission);
-        if committed.as_ref().is_err_and(|error| error.kind() == ErrorKind::Full)
+        if committed.as_ref().is_err_and(tsuiki_store::Error::may_lack_space)
             && self.home().release_reserve()
         {
             committed = commit(submission);
