@@ -1,5 +1,6 @@
 //! The home, its config and its store.
 
+mod backup;
 mod connection;
 
 use tsuiki_host::Host;

@@ -4,6 +4,7 @@
 //! Doc comments on commands and arguments are the help text.
 
 mod agents;
+mod backup;
 mod completions;
 mod rebuild;
 mod recovery;
@@ -65,6 +66,8 @@ pub(crate) enum Command {
     Accept(recovery::AcceptArgs),
     /// Read back from the files the reports that a lost, broken or older store lacks
     Rebuild,
+    /// Write the store and the config to one new file, or put such a file back
+    Backup(backup::BackupArgs),
     /// Check each file whenever it changes, until interrupted
     Watch,
     /// Act on an agent tool's hook, whose JSON is on stdin
@@ -94,6 +97,7 @@ impl Command {
             Self::Restore(args) => recovery::restore(context, args),
             Self::Accept(args) => recovery::accept(context, args),
             Self::Rebuild => rebuild::rebuild(context),
+            Self::Backup(args) => backup::run(context, args),
             Self::Watch => status::watch(context),
             Self::Hook(args) => agents::hook(context, args),
             Self::Mcp(args) => agents::mcp(context, args),

@@ -119,6 +119,7 @@ int main(void) {
     CHECK(ok(tsuiki_restore, "{\"target\":\"a.txt\"}", "\"saved\":1"));
     CHECK(entries() == 10);
     CHECK(ok(tsuiki_accept, "{\"target\":\"a.txt\"}", "\"changed\":false"));
+    CHECK(ok(tsuiki_backup, "{\"path\":\"backup.db\"}", "\"size\":"));
     CHECK(ok(tsuiki_log, "{\"n\":1}", "\"body\":\"完了\""));
     tsuiki_close(host);
     puts("C: ok");

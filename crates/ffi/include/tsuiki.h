@@ -164,6 +164,13 @@ int32_t tsuiki_restore(tsuiki_host *host, const char *request, size_t len, char 
  */
 int32_t tsuiki_accept(tsuiki_host *host, const char *request, size_t len, char **reply_json);
 
+/**
+ * Writes the store and the config to one new file. Writers go on meanwhile.
+ *
+ * `{"path"}` -> `{"path","size"}`
+ */
+int32_t tsuiki_backup(tsuiki_host *host, const char *request, size_t len, char **reply_json);
+
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus

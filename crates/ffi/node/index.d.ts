@@ -26,6 +26,8 @@ export class Host {
   restore(request: { target: string; previous?: boolean }): Promise<Restored>;
   /** Takes a changed or missing file as it now is. */
   accept(request: { target: string }): Promise<Accepted>;
+  /** Writes the store and the config to one new file. Writers go on meanwhile. */
+  backup(request: { path: string }): Promise<{ path: string; size: number }>;
   /** Waits for the calls that are under way, and ends the handle. */
   close(): Promise<void>;
 }

@@ -44,6 +44,7 @@ test("a held report is a value, and an error has its code", async (t) => {
   assert.equal((await host.verify()).targets[0].reason, "UNEXPECTED_SHRINK");
   assert.equal((await host.restore({ target: file })).saved, 1);
   assert.equal((await host.accept({ target: file })).changed, false);
+  assert.ok((await host.backup({ path: `${file}.db` })).size > 0);
   assert.deepEqual((await host.log()).reports, (await host.showTask({ task: "t" })).reports);
   assert.match(text(), /^過去の報告\n=== .*\nDone\.\n\n$/);
   await assert.rejects(host.showTask({ task: "u" }), { code: "TASK_NOT_FOUND" });

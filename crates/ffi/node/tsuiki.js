@@ -77,6 +77,7 @@ export class Host {
   verify = this.#call("verify");
   restore = this.#call("restore");
   accept = this.#call("accept");
+  backup = this.#call("backup");
 
   close() {
     return (this.#closed ??= Promise.all(this.#lanes).then(() => close(this.#handle)));

@@ -259,6 +259,20 @@ pub unsafe extern "C" fn tsuiki_accept(
         .run(|host, path: &TargetPath| host.accept(&path.target))
 }
 
+/// Writes the store and the config to one new file. Writers go on meanwhile.
+///
+/// `{"path"}` -> `{"path","size"}`
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tsuiki_backup(
+    host: *mut tsuiki_host,
+    request: *const c_char,
+    len: usize,
+    reply_json: *mut *mut c_char,
+) -> i32 {
+    // SAFETY: the header's contract.
+    unsafe { Call::new(host, request, len, reply_json) }.run(Host::backup)
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct EmptyRequest {}

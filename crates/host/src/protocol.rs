@@ -18,8 +18,10 @@
 //! | the store, after a loss or a rebuild | [`high_water`], [`rebuild`] | neither is forgotten |
 //! | the names of a broken store, once moved | [`rebuild`] | its log never meets the new store |
 //! | the home and the config, and their names | [`home_files`] | they outlast a power loss |
+//! | a backup, or one that is put back, and its name | [`backup`] | no half of one bears the name |
 
 mod accept;
+mod backup;
 mod check;
 mod complete;
 mod deliver;
@@ -39,6 +41,7 @@ mod settle;
 mod spool;
 mod tasks;
 
+pub(crate) use backup::put_back;
 pub(crate) use check::Depth;
 pub(crate) use complete::{Completion, Receipt, ReportStatus};
 pub(crate) use durable::Durable;

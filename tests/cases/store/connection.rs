@@ -39,12 +39,12 @@ mod unix {
         let mut texts = vec!["<first>".to_owned()];
         save(&hosts[0], &texts[0]);
         disturb(&s);
-        for n in 0..2 {
+        for (n, host) in hosts.iter().enumerate() {
             // So long that the command wants to fold the log in as it ends.
             let text = format!("<command {n}>");
             s.report(&format!("c{n}"), &format!("{text}{}", "長い報告\n".repeat(60_000)));
             texts.extend([text, format!("<handle {n}>")]);
-            save(&hosts[n], texts.last().unwrap());
+            save(host, texts.last().unwrap());
         }
         drop(hosts);
         assert_each_once(&s, &texts);

@@ -1,5 +1,6 @@
 //! What a [`Host`](crate::Host) answers. Each reply serializes to the JSON of the CLI and the C ABI.
 
+mod backup;
 mod outcome;
 mod rebuilt;
 mod reports;
@@ -8,6 +9,7 @@ mod status;
 mod targets;
 mod tasks;
 
+pub use backup::*;
 pub use outcome::*;
 pub use rebuilt::*;
 pub use reports::*;

@@ -2,11 +2,13 @@
 //! [`input::parse`](crate::input::parse), which refuses unknown fields. In Rust, each field has a
 //! setter: `AddTask::new("Fix the parser").session("one")`.
 
+mod backup;
 mod log;
 mod outcome;
 mod targets;
 mod tasks;
 
+pub use backup::*;
 pub use log::*;
 pub use outcome::*;
 use serde::{Deserialize, Deserializer};

@@ -1,14 +1,13 @@
-//! Copying a store into one file, and putting such a file in a store's place.
+//! Copying a store into one file, and preparing for such a file to take a store's place.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 
 use camino::Utf8Path;
 use rusqlite::{Connection, OpenFlags, OptionalExtension};
 
-use super::files::{self, DATABASE_IN_USE, INDEX, LOG, beside};
+use super::files::{self, DATABASE_IN_USE, LOG, beside};
 use super::os::{self, LockKind};
-use super::sync::UNSYNCED;
 use crate::error::sql;
 use crate::{Error, ErrorKind, Result, Store, schema};
 
@@ -26,9 +25,16 @@ impl Store {
         Ok(())
     }
 
-    /// Fails unless `copy` is a whole store that this release can open. Takes its config out of it.
+    /// Fails unless `copy`, which was made of `backup`, is a whole store that this release can open.
+    /// Takes its config out of it.
     #[doc(hidden)]
-    pub fn unpack_copy(copy: &Utf8Path) -> Result<Option<Vec<u8>>> {
+    pub fn unpack_copy(copy: &Utf8Path, backup: &Utf8Path) -> Result<Option<Vec<u8>>> {
+        let log = beside(backup, LOG);
+        if log.metadata().is_ok_and(|log| log.len() > 0)
+            && os::uses_log(&File::open(copy).map_err(Error::io)?) == Some(true)
+        {
+            return Err(Error::new(ErrorKind::Broken, format!("a part of it is in {log}")));
+        }
         let db = open_copy(copy)?;
         let version = schema::version(&db)?;
         if version == 0 {
@@ -48,37 +54,24 @@ impl Store {
         db.query_row(query, [], |row| row.get(0)).optional().map_err(sql)
     }
 
-    /// Moves the store at `path`, whatever its state, into the folder `aside`, and `copy` to its
-    /// place. Fails as busy if anyone has it open. The caller syncs the folders.
+    /// Fails as busy if anyone has the store at `path` open, whatever its state. Otherwise it keeps
+    /// SQLite out until the result is dropped. Windows itself refuses to move a database in use.
     #[doc(hidden)]
-    pub fn replace(path: &Utf8Path, copy: &Utf8Path, aside: &Utf8Path) -> Result<()> {
-        let in_use = || Error::new(ErrorKind::Busy, "another program has it open");
+    pub fn lock_out(path: &Utf8Path) -> Result<Option<File>> {
+        let in_use = || Error::new(ErrorKind::Busy, "a program has it open");
         if files::is_open(path) {
             return Err(in_use());
         }
-        // Keeps SQLite out until the end. Windows refuses to move a database that is in use.
-        let old = unless_missing(File::options().write(true).open(path))?;
-        if let Some(old) = &old
-            && !os::try_lock(old, DATABASE_IN_USE, LockKind::Exclusive).map_err(Error::io)?
-        {
-            return Err(in_use());
-        }
-        let kept = aside.join(path.file_name().unwrap_or_default());
-        for suffix in [INDEX, UNSYNCED, LOG, "-journal", ""] {
-            unless_missing(fs::rename(beside(path, suffix), beside(&kept, suffix)))?;
-        }
-        fs::rename(copy, path).map_err(Error::io)
+        let database = match File::options().write(true).open(path) {
+            Ok(database) => database,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            Err(error) => return Err(Error::io(error)),
+        };
+        let locked = os::try_lock(&database, DATABASE_IN_USE, LockKind::Exclusive);
+        if locked.map_err(Error::io)? { Ok(Some(database)) } else { Err(in_use()) }
     }
 }
 
 fn open_copy(copy: &Utf8Path) -> Result<Connection> {
     Connection::open_with_flags(copy, OpenFlags::SQLITE_OPEN_READ_WRITE).map_err(sql)
-}
-
-fn unless_missing<T>(result: io::Result<T>) -> Result<Option<T>> {
-    match result {
-        Ok(value) => Ok(Some(value)),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(Error::io(error)),
-    }
 }

@@ -18,7 +18,7 @@ use super::os::{self, FileId, LockKind};
 use crate::{Error, ErrorKind, Result};
 
 pub(super) const LOG: &str = "-wal";
-pub(super) const INDEX: &str = "-shm";
+const INDEX: &str = "-shm";
 
 /// The bytes of the database, and of the index, that SQLite locks to say that it is using them.
 pub(super) const DATABASE_IN_USE: std::ops::Range<i64> = 0x4000_0002..0x4000_0200;

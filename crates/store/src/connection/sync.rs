@@ -11,7 +11,7 @@ use crate::{Error, ErrorKind, Result, Store};
 
 /// An empty file beside the database, which tells every process that a sync of the log failed.
 /// It need not outlast a power loss, after which the log reads as the disk has it.
-pub(super) const UNSYNCED: &str = "-unsynced";
+const UNSYNCED: &str = "-unsynced";
 
 impl Store {
     /// Makes every transaction committed so far, by any process, survive power loss. It fails with

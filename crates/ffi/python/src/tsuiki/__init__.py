@@ -138,6 +138,10 @@ class Host:
         """Takes a changed or missing file as it now is."""
         return self._call(replies.Accepted, "accept", target=target)
 
+    def backup(self, path: _Path) -> replies.BackedUp:
+        """Writes the store and the config to one new file. Writers go on meanwhile."""
+        return self._call(replies.BackedUp, "backup", path=path)
+
     def _call(self, _: type[_Reply], name: str, **fields: object) -> _Reply:
         if (handle := self._handle) is None:
             raise ValueError("this tsuiki Host is closed")

@@ -122,6 +122,11 @@ class Status(TypedDict):
     sessions: list[Record]
 
 
+class BackedUp(TypedDict):
+    path: str
+    size: int
+
+
 class Verified(TypedDict):
     targets: list[Verdict]
 

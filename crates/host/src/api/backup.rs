@@ -1,0 +1,47 @@
+//! Backups, and the way back from one.
+
+use camino::Utf8Path;
+
+use super::Host;
+use super::reply::{BackedUp, PutBack};
+use super::request::Backup;
+use crate::home::{Home, real_path};
+use crate::protocol::{create_home, put_back};
+use crate::{Error, Result};
+
+impl Host {
+    /// Writes the store and the config to one new file. Writers go on meanwhile.
+    pub fn backup(&self, request: &Backup) -> Result<BackedUp> {
+        let path = real_path(Utf8Path::new(&request.path))?;
+        if self.home().owns(&path) || self.open.target(path.as_str()).is_ok() {
+            return Err(Error::invalid(format!("tsuiki uses {path}"), "name another file"));
+        }
+        if path.symlink_metadata().is_ok() {
+            let hint = "name a new file; a backup overwrites nothing";
+            return Err(Error::invalid(format!("{path} exists"), hint));
+        }
+        let size = self.protocol()?.back_up(&path)?;
+        Ok(BackedUp { path, size })
+    }
+}
+
+impl Home {
+    /// Makes a [backup](Host::backup) this home's store, and its config the home's if that has none.
+    ///
+    /// It fails while any program has the home open. The store that it replaces, which may be
+    /// broken, goes to quarantine. No report file is touched.
+    pub fn put_back(&self, backup: &Utf8Path) -> Result<PutBack> {
+        backup.metadata().map_err(|error| Error::io(format_args!("read {backup}"), &error))?;
+        create_home(self)?;
+        let done = put_back(self, backup)?;
+        Ok(PutBack {
+            home: self.path().to_owned(),
+            quarantine: done.replaced,
+            config_written: done.config_written,
+            hint: format!(
+                "run {} to read in the reports that were filed since",
+                self.command(&["rebuild"])
+            ),
+        })
+    }
+}
