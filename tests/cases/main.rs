@@ -7,6 +7,7 @@ mod damage;
 mod fault_specs;
 mod forgetting;
 mod formats;
+mod homes;
 mod hook;
 mod layout;
 mod leases;

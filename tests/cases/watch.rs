@@ -1,5 +1,5 @@
 use std::io::{BufRead, BufReader};
-use std::process::Child;
+use std::process::{Child, Command};
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
@@ -11,7 +11,13 @@ struct Watch(Child, Receiver<Value>);
 
 impl Watch {
     fn start(s: &Scene) -> Self {
-        let mut child = s.command("watch --json").spawn().unwrap();
+        let watch = Self::spawn(s.command("watch --json"));
+        watch.expect("WATCHING");
+        watch
+    }
+
+    fn spawn(mut command: Command) -> Self {
+        let mut child = command.spawn().unwrap();
         let (lines, (send, notices)) =
             (BufReader::new(child.stdout.take().unwrap()).lines(), mpsc::channel());
         std::thread::spawn(move || {
@@ -19,9 +25,7 @@ impl Watch {
                 .map_while(Result::ok)
                 .try_for_each(|it| send.send(serde_json::from_str(&it).unwrap()))
         });
-        let watch = Self(child, notices);
-        watch.expect("WATCHING");
-        watch
+        Self(child, notices)
     }
 
     #[track_caller]
@@ -72,4 +76,28 @@ fn watch_lets_a_save_in_progress_finish() {
     std::thread::sleep(Duration::from_millis(120));
     s.append("a.txt", history(101));
     watch.expect("TEXT_ADOPTED");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn watch_polls_and_says_so_when_it_gets_no_events() {
+    for limit in ["max_inotify_instances", "max_inotify_watches"] {
+        let s = scene_with(history(100));
+        // The limit is that of a new user namespace, and ends with it.
+        let limited = |then: &str| {
+            let mut command = s.isolated("unshare");
+            let script = format!("echo 0 > /proc/sys/user/{limit} && {then}");
+            command.args(["--user", "--map-root-user", "sh", "-c", &script, PROGRAM]);
+            command
+        };
+        if !limited("true").status().is_ok_and(|status| status.success()) {
+            return;
+        }
+        let watch = Watch::spawn(limited(r#"exec "$0" watch --json"#));
+        assert_eq!(watch.expect("POLLING")["path"], s.root.as_str());
+        assert_eq!(watch.expect("POLLING")["path"], s.path("home").as_str());
+        watch.expect("WATCHING");
+        s.append("a.txt", "outside\n");
+        watch.expect("TEXT_ADOPTED");
+    }
 }

@@ -1,5 +1,8 @@
 //! One file for each OS, behind the same signatures.
 
+#[cfg(target_os = "linux")]
+mod linux;
+mod mount;
 #[cfg_attr(unix, path = "os/unix.rs")]
 #[cfg_attr(windows, path = "os/windows.rs")]
 mod native;
@@ -7,6 +10,8 @@ mod native;
 use std::fs::File;
 
 use camino::Utf8Path;
+pub use mount::{Mount, MountKind};
+pub use native::sync_folder;
 pub(crate) use native::{
     SYNC_NEEDS_WRITER, TIMES_SETTLE_AT_CLOSE, open_lock, read_exact_at, stamp, sync_name,
 };

@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use camino::{Utf8Path, Utf8PathBuf};
 use tsuiki_host::{Error, Home, Host, Result};
 
-use crate::output::{Output, with_progress_bar};
+use crate::output::{Output, warn, with_progress_bar};
 
 /// The global options, ready to use.
 pub(crate) struct Context {
@@ -21,12 +21,35 @@ impl Context {
         Home::locate(self.home_option.as_deref())
     }
 
-    /// Opens the home and its store.
-    pub(crate) fn host(&self) -> Result<Host> {
-        let host = Host::open(self.home_option.as_deref())?;
-        tsuiki_agent::read_killed_runs(&host);
-        Ok(with_progress_bar(host))
+    /// The same for a command that only reads, to which a named home must be there.
+    pub(crate) fn existing_home(&self) -> Result<Home> {
+        Home::locate_existing(self.home_option.as_deref())
     }
+
+    /// Opens the home and its store. At first use it creates them, and warns of an unfit place.
+    pub(crate) fn host(&self) -> Result<Host> {
+        let is_new = !self.home()?.has_store();
+        let host = self.host_without_warning()?;
+        if is_new && let Some(warning) = host.home().file_system_warning() {
+            warn(&warning);
+        }
+        Ok(host)
+    }
+
+    /// The same for a command whose reply has that warning.
+    pub(crate) fn host_without_warning(&self) -> Result<Host> {
+        Host::open(self.home_option.as_deref()).map(equip)
+    }
+
+    /// Opens the home for a command that only reads, and creates nothing.
+    pub(crate) fn existing_host(&self) -> Result<Host> {
+        Host::open_existing(self.home_option.as_deref()).map(equip)
+    }
+}
+
+fn equip(host: Host) -> Host {
+    tsuiki_agent::read_killed_runs(&host);
+    with_progress_bar(host)
 }
 
 /// Opens a file that the command line names, or stdin for `-`.

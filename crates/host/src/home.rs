@@ -4,6 +4,7 @@ mod config;
 mod draft;
 mod hints;
 mod open;
+mod place;
 mod progress;
 mod spool;
 
@@ -19,7 +20,7 @@ pub(crate) use self::draft::{Draft, Settings};
 pub(crate) use self::open::{OpenHome, PooledStore, locked};
 pub(crate) use self::progress::Pass;
 pub use self::progress::Progress;
-use crate::{Error, Result};
+use crate::{Code, Error, Result};
 
 const CONFIG: &str = "config.toml";
 const STORE: &str = "tsuiki.db";
@@ -28,6 +29,7 @@ const LOCKS: &str = "locks";
 const QUARANTINE: &str = "quarantine";
 const RESERVE: &str = "reserve";
 const SPOOL: &str = "spool";
+pub(crate) const BUILT_IN_TARGET: &str = "reports/default.txt";
 
 /// Where tsuiki keeps its own files.
 #[derive(Debug, Clone)]
@@ -53,6 +55,35 @@ impl Home {
         let folder = Utf8PathBuf::try_from(folder)
             .map_err(|error| Error::invalid(&error, hint).caused_by(error))?;
         Ok(Self { path: real_path(&folder)? })
+    }
+
+    /// [`Home::locate`] for a caller that only reads. [`Code::HomeNotFound`] if `folder` or
+    /// `TSUIKI_HOME` names a folder that is not there, since a typo would read as an empty home.
+    pub fn locate_existing(folder: Option<&Utf8Path>) -> Result<Self> {
+        let home = Self::locate(folder)?;
+        let is_named =
+            folder.is_some() || std::env::var_os("TSUIKI_HOME").is_some_and(|it| !it.is_empty());
+        match fs::read_dir(&home.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound && is_named => {
+                Err(home.not_found())
+            }
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                Err(Error::io(format_args!("read the home {}", home.path), &error))
+            }
+            _ => Ok(home),
+        }
+    }
+
+    pub(crate) fn not_found(&self) -> Error {
+        let add = self.command(&["target", "add", "PATH"]);
+        let hint = format!("check --home and TSUIKI_HOME, or start a home there with {add}");
+        Error::new(Code::HomeNotFound, format!("there is no home at {}", self.path), hint)
+    }
+
+    /// Whether the home has a store, as it does from its first use on.
+    pub fn has_store(&self) -> bool {
+        // If that cannot be told, opening the store will say why.
+        self.store().try_exists().unwrap_or(true)
     }
 
     /// The folder, absolute and with links resolved.
@@ -90,7 +121,9 @@ impl Home {
 
     /// The only destination while there is no config.
     pub(crate) fn built_in_target(&self) -> Utf8PathBuf {
-        self.path.join("reports").join("default.txt")
+        let mut path = self.path.clone();
+        path.extend(BUILT_IN_TARGET.split('/'));
+        path
     }
 
     /// This home's folder in the user's state folder, for what must not share the home's fate.

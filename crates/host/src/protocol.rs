@@ -39,6 +39,7 @@ mod restore;
 mod retarget;
 mod settle;
 mod spool;
+mod targets;
 mod tasks;
 
 pub(crate) use backup::put_back;

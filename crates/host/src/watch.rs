@@ -3,18 +3,19 @@
 mod file;
 mod notice;
 mod spool;
+mod waker;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use camino::Utf8PathBuf;
 use file::WatchedFile;
 use notice::LastTrouble;
 pub use notice::{Notice, NoticeKind};
-use notify::{RecursiveMode, Watcher};
 use spool::WatchedSpool;
+use waker::Waker;
 
 use crate::api::Host;
 use crate::{Error, Result};
@@ -34,15 +35,7 @@ impl Host {
         stop: &AtomicBool,
         mut tell: impl FnMut(Notice) -> Result<(), E>,
     ) -> Result<(), E> {
-        let failed = |error| Error::io("watch files", &std::io::Error::other(error));
-        let (wake, woken) = mpsc::sync_channel(1);
-        let on_event = move |event: notify::Result<notify::Event>| {
-            // Looking at a file is an event too.
-            if !event.is_ok_and(|event| event.kind.is_access()) {
-                let _ = wake.try_send(());
-            }
-        };
-        let mut watcher = notify::recommended_watcher(on_event).map_err(failed)?;
+        let mut waker = Waker::new();
         let mut config = self.open.config()?;
         let mut config_trouble = LastTrouble::default();
         let mut files = BTreeMap::<Utf8PathBuf, WatchedFile>::new();
@@ -66,10 +59,7 @@ impl Host {
                 files.retain(|path, _| config.target(path.as_str()).is_ok());
                 // Folders, since a watch on a file ends when an editor saves by rename.
                 let folders = config.targets.iter().filter_map(|target| target.path.parent());
-                for folder in folders.chain([self.home().path()]).collect::<BTreeSet<_>>() {
-                    // A folder that is gone is tried again at the next tick.
-                    let _ = watcher.watch(folder.as_std_path(), RecursiveMode::NonRecursive);
-                }
+                waker.cover(folders.chain([self.home().path()]).collect(), &mut notices);
             }
             for target in &config.targets {
                 let file = files.entry(target.file()).or_default();
@@ -81,7 +71,7 @@ impl Host {
             // The pause also keeps a busy folder from being looked at once for each of its events.
             std::thread::sleep(POLL);
             if files.values().all(|file| !file.is_changing()) {
-                let _ = woken.recv_timeout(TICK);
+                waker.wait(TICK);
             }
         }
         Ok(())

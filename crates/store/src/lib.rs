@@ -34,6 +34,7 @@ mod schema;
 mod segments;
 mod sql;
 mod state;
+mod targets;
 mod tasks;
 
 pub use complete::{Completed, Submission, Taken};

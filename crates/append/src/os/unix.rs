@@ -9,6 +9,8 @@ use rustix::io::Errno;
 use tsuiki_core::Stamp;
 
 use super::Access;
+#[cfg(target_os = "linux")]
+pub(super) use super::linux::file_system;
 use crate::ErrorKind;
 
 pub(crate) const SYNC_NEEDS_WRITER: bool = false;
@@ -84,7 +86,7 @@ fn make_folder(parent: &OwnedFd, name: &str) -> io::Result<()> {
         Ok(()) | Err(Errno::EXIST) => {}
         Err(errno) => return Err(errno.into()),
     }
-    File::from(rustix::fs::openat(parent, ".", FOLDER, Mode::empty())?).sync_all()
+    sync_open_folder(rustix::fs::openat(parent, ".", FOLDER, Mode::empty())?.into())
 }
 
 /// The errno for a refused link differs between systems, so this looks at what is there.
@@ -120,7 +122,37 @@ pub(crate) fn read_exact_at(file: &File, bytes: &mut [u8], offset: u64) -> io::R
 
 pub(crate) fn sync_name(path: &Utf8Path) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
-    File::from(rustix::fs::open(folder.as_str(), FOLDER, Mode::empty())?).sync_all()
+    sync_open_folder(rustix::fs::open(folder.as_str(), FOLDER, Mode::empty())?.into())
+}
+
+/// Makes the names in a folder durable, where its file system has a way to.
+pub fn sync_folder(folder: &Utf8Path) -> io::Result<()> {
+    sync_open_folder(File::open(folder)?)
+}
+
+/// Some file systems, such as VirtualBox's shared folders, cannot sync a folder at all. No retry
+/// would do better, so that is no failure. A sync that was tried and failed is one.
+fn sync_open_folder(folder: File) -> io::Result<()> {
+    const UNSUPPORTED: [Errno; 6] =
+        [Errno::INVAL, Errno::NOTSUP, Errno::OPNOTSUPP, Errno::NOSYS, Errno::NOTTY, Errno::BADF];
+    match folder.sync_all() {
+        Err(error) if Errno::from_io_error(&error).is_some_and(|it| UNSUPPORTED.contains(&it)) => {
+            Ok(())
+        }
+        synced => synced,
+    }
+}
+
+/// The name of the type of the file system that `path` is on.
+#[cfg(not(target_os = "linux"))]
+pub(super) fn file_system(path: &Utf8Path) -> io::Result<String> {
+    cfg_select! {
+        any(target_vendor = "apple", target_os = "freebsd") => {
+            let name = rustix::fs::statfs(path.as_str())?.f_fstypename;
+            Ok(name.iter().take_while(|c| **c != 0).map(|c| char::from(*c as u8)).collect())
+        }
+        _ => path.metadata().map(|_| String::new()),
+    }
 }
 
 pub(crate) fn open_lock(path: &Utf8Path) -> io::Result<File> {
@@ -131,6 +163,16 @@ pub(crate) fn open_lock(path: &Utf8Path) -> io::Result<File> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[cfg(target_os = "linux")]
+    #[test]
+    fn a_folder_that_cannot_be_synced_is_no_failure() {
+        let refusal = File::open("/proc/sys").unwrap().sync_all().unwrap_err();
+        assert_eq!(Errno::from_io_error(&refusal), Some(Errno::INVAL));
+        sync_folder("/proc/sys".into()).unwrap();
+        sync_name("/proc/sys/kernel".into()).unwrap();
+        assert!(sync_folder("/proc/none".into()).is_err());
+    }
 
     #[test]
     fn the_walk_and_the_single_call_agree() {

@@ -140,9 +140,34 @@ pub(crate) fn read_exact_at(file: &File, mut bytes: &mut [u8], mut offset: u64) 
     Ok(())
 }
 
+pub(crate) fn sync_name(path: &Utf8Path) -> io::Result<()> {
+    sync_folder(path.parent().unwrap_or(path))
+}
+
 /// Windows has no documented way to sync a folder. NTFS journals a new name with the file.
-pub(crate) fn sync_name(_path: &Utf8Path) -> io::Result<()> {
+pub fn sync_folder(_folder: &Utf8Path) -> io::Result<()> {
     Ok(())
+}
+
+/// A name for the kind of drive that `path` is on.
+pub(super) fn file_system(path: &Utf8Path) -> io::Result<String> {
+    const DRIVE_REMOTE: u32 = 4;
+    const DRIVE_RAMDISK: u32 = 6;
+    let path: Vec<u16> = path.as_str().encode_utf16().chain([0]).collect();
+    // The volume's root is a part of the path, to which a backslash may be added.
+    let mut root = vec![0; path.len() + 1];
+    // SAFETY: `path` ends in a NUL, and `root` has the length given.
+    if unsafe { win::GetVolumePathNameW(path.as_ptr(), root.as_mut_ptr(), root.len() as u32) } == 0
+    {
+        return Err(io::Error::last_os_error());
+    }
+    // SAFETY: the call above ended `root` with a NUL.
+    let name = match unsafe { win::GetDriveTypeW(root.as_ptr()) } {
+        DRIVE_REMOTE => "network drive",
+        DRIVE_RAMDISK => "RAM disk",
+        _ => "",
+    };
+    Ok(name.to_owned())
 }
 
 pub(crate) fn open_lock(path: &Utf8Path) -> io::Result<File> {

@@ -48,7 +48,7 @@ pub(crate) struct AuditArgs {
 }
 
 pub(super) fn audit(context: &Context, args: AuditArgs) -> Result {
-    let audited = tsuiki_agent::audit(&context.home()?, &args.dir)?;
+    let audited = tsuiki_agent::audit(&context.existing_home()?, &args.dir)?;
     context.output.reply(&audited);
     Ok(if audited.findings.is_empty() { Exit::Done } else { Exit::Attention })
 }

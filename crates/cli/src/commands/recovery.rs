@@ -22,7 +22,7 @@ pub(super) fn verify(context: &Context, args: VerifyArgs) -> Result {
     let mut request = Verify::default();
     request.target = args.path;
     request.diff = args.diff;
-    let verified = context.host()?.verify(&request)?;
+    let verified = context.existing_host()?.verify(&request)?;
     context.output.reply(&verified);
     let all_ok = verified.targets.iter().all(|verdict| verdict.ok);
     Ok(if all_ok { Exit::Done } else { Exit::Attention })

@@ -174,7 +174,7 @@ pub(super) fn log(context: &Context, args: LogArgs) -> Result {
     request.task = args.task;
     request.grep = args.grep;
     request.n = args.n;
-    context.host()?.log(&request, |record| context.output.item(&record))?;
+    context.existing_host()?.log(&request, |record| context.output.item(&record))?;
     Ok(Exit::Done)
 }
 

@@ -13,7 +13,7 @@ use crate::exit::{Exit, Result};
 use crate::plain::{Plain, age, hint_line, one_line, optional};
 
 pub(super) fn status(context: &Context) -> Result {
-    let status = context.host()?.status()?;
+    let status = context.existing_host()?.status()?;
     context.output.reply(&status);
     Ok(if status.ok { Exit::Done } else { Exit::Attention })
 }
@@ -91,7 +91,7 @@ pub(crate) struct EventsArgs {
 }
 
 pub(super) fn events(context: &Context, args: EventsArgs) -> Result {
-    context.host()?.events(args.task.as_deref(), |event| context.output.item(&event))?;
+    context.existing_host()?.events(args.task.as_deref(), |event| context.output.item(&event))?;
     Ok(Exit::Done)
 }
 

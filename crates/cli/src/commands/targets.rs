@@ -50,10 +50,10 @@ pub(super) fn run(context: &Context, command: TargetCommand) -> Result {
             request.encoding = encoding;
             request.newline = newline;
             request.on_change = on_change;
-            output.reply(&context.host()?.add_target(&request)?);
+            output.reply(&context.host_without_warning()?.add_target(&request)?);
         }
         TargetCommand::List => {
-            for target in context.home()?.targets()?.iter() {
+            for target in context.existing_home()?.targets()?.iter() {
                 output.item(target)?;
             }
         }

@@ -80,7 +80,10 @@ pub(crate) enum TaskCommand {
 }
 
 pub(super) fn run(context: &Context, command: TaskCommand) -> Result {
-    let host = context.host()?;
+    let host = match command {
+        TaskCommand::List | TaskCommand::Show { .. } => context.existing_host()?,
+        _ => context.host()?,
+    };
     let output = &context.output;
     match command {
         TaskCommand::Add { title, id, session, target } => {

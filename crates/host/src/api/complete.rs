@@ -50,6 +50,7 @@ impl Host {
             ticket: Attempt::new_ticket(),
             only_copy: request.only_copy,
         };
+        self.require_store()?;
         let completion = self.group.complete(&self.open, &attempt)?;
 
         let mut done = Completed::new(completion, self.home(), warnings);

@@ -6,10 +6,10 @@ use std::sync::OnceLock;
 use camino::Utf8Path;
 
 use super::spool::{ReadOutput, mention_spool};
-use crate::Result;
 use crate::group::GroupCommit;
 use crate::home::{Home, OpenHome, Progress};
 use crate::protocol::{Protocol, create_home};
+use crate::{Code, Error, Result};
 
 /// An open home. It may be shared between threads, and any number of processes may have one for
 /// the same home. Each call sees the config as it then is.
@@ -19,6 +19,7 @@ pub struct Host {
     pub(crate) open: OpenHome,
     pub(super) group: GroupCommit,
     pub(super) read_output: OnceLock<ReadOutput>,
+    creates_store: bool,
 }
 
 impl Host {
@@ -26,12 +27,31 @@ impl Host {
     pub fn open(folder: Option<&Utf8Path>) -> Result<Self> {
         let home = Home::locate(folder)?;
         create_home(&home)?;
+        Self::connect(home, true)
+    }
+
+    /// Opens the home that [`Home::locate_existing`] finds for `folder`, and creates neither it
+    /// nor a store. While it has no store, it reads as empty, and calls that write fail.
+    pub fn open_existing(folder: Option<&Utf8Path>) -> Result<Self> {
+        let home = Home::locate_existing(folder)?;
+        if home.has_store() {
+            // This makes only the folders that the store's home may have lost.
+            create_home(&home)?;
+        }
+        Self::connect(home, false)
+    }
+
+    fn connect(home: Home, creates_store: bool) -> Result<Self> {
         let host = Self {
             open: OpenHome::new(home),
             group: GroupCommit::default(),
             read_output: OnceLock::new(),
+            creates_store,
         };
-        host.protocol().map_err(|error| mention_spool(host.home(), error))?;
+        if !host.lacks_store() {
+            let protocol = host.protocol().map_err(|error| mention_spool(host.home(), error))?;
+            protocol.follow_moved_home()?;
+        }
         Ok(host)
     }
 
@@ -54,7 +74,41 @@ impl Host {
     }
 
     pub(crate) fn protocol(&self) -> Result<Protocol<'_>> {
+        self.require_store()?;
         Protocol::begin(&self.open)
+    }
+
+    /// The protocol for a call that only reads, or `None` if the home has never had a store.
+    pub(crate) fn reader(&self) -> Result<Option<Protocol<'_>>> {
+        if self.lacks_store() && self.lost_store().is_none() {
+            return Ok(None);
+        }
+        self.protocol().map(Some)
+    }
+
+    /// Whether there is no store, and this handle may not create one.
+    pub(super) fn lacks_store(&self) -> bool {
+        !self.creates_store && !self.home().has_store()
+    }
+
+    pub(super) fn require_store(&self) -> Result<()> {
+        if self.lacks_store() {
+            return Err(self.lost_store().unwrap_or_else(|| self.home().not_found()));
+        }
+        Ok(())
+    }
+
+    /// An error if the home has been used, and its store is gone.
+    pub(super) fn lost_store(&self) -> Option<Error> {
+        let home = self.home();
+        // Lock files are made after the store, so they are looked for before it.
+        let was_used = home.locks().read_dir().is_ok_and(|mut locks| locks.next().is_some());
+        (was_used && !home.has_store()).then(|| {
+            let message = format!("{} is missing, though the home has been used", home.store());
+            let rebuild = home.command(&["rebuild"]);
+            let hint = format!("put a backup in place, or run {rebuild} to read the files back");
+            Error::new(Code::StoreBroken, message, hint)
+        })
     }
 }
 

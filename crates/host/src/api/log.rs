@@ -15,7 +15,7 @@ impl Host {
         request: &Log,
         mut each: impl FnMut(Record) -> Result<(), E>,
     ) -> Result<(), E> {
-        let protocol = self.protocol_with(request.task.as_deref())?;
+        let Some(protocol) = self.reader_with(request.task.as_deref())? else { return Ok(()) };
         let store = protocol.store();
         let mut filter = LogFilter::default();
         filter.session = request.session.as_deref();
@@ -37,15 +37,15 @@ impl Host {
         task: Option<&str>,
         mut each: impl FnMut(Event) -> Result<(), E>,
     ) -> Result<(), E> {
-        let protocol = self.protocol_with(task)?;
+        let Some(protocol) = self.reader_with(task)? else { return Ok(()) };
         protocol.store().events(task).try_for_each(|event| each(event.map_err(Error::from)?))
     }
 
     /// Fails unless the store has `task`. A mistyped id would otherwise look like an empty list.
-    fn protocol_with(&self, task: Option<&str>) -> Result<Protocol<'_>> {
-        let protocol = self.protocol()?;
+    fn reader_with(&self, task: Option<&str>) -> Result<Option<Protocol<'_>>> {
+        let protocol = self.reader()?;
         if let Some(id) = task {
-            self.task(&protocol, id)?;
+            self.task(protocol.as_ref().ok_or_else(|| self.home().no_task(id))?, id)?;
         }
         Ok(protocol)
     }

@@ -6,7 +6,7 @@ use camino::Utf8Path;
 use tsuiki_core::Encoding;
 
 use super::Host;
-use super::reply::{Accepted, Flushed, Restored, Verified};
+use super::reply::{Accepted, Flushed, Restored, Verdict, Verified};
 use super::request::{Restore, Verify};
 use crate::Result;
 use crate::inspect::{self, Detail};
@@ -21,8 +21,14 @@ impl Host {
             None => self.open.config()?.targets.clone(),
         };
         let detail = if request.diff { Detail::Diff } else { Detail::Summary };
-        let protocol = self.protocol()?;
+        let Some(protocol) = self.reader()? else {
+            // No file has a history to differ from.
+            return Ok(Verified { targets: targets.iter().map(Verdict::sound).collect() });
+        };
         let mut verdicts = Vec::new();
+        if request.target.is_none() {
+            verdicts = inspect::lost_with_config(&protocol, &*self.open.config()?)?;
+        }
         for target in &targets {
             verdicts.push(inspect::examine(&protocol, target, Depth::Full, detail)?);
         }

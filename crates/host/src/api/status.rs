@@ -1,9 +1,10 @@
 //! What is held or damaged, and trying again.
 
 use super::Host;
-use super::reply::{Flushed, Record, Running, Status};
+use super::reply::{Flushed, Record, Running, Status, Waiting};
 use super::spool::mention_spool;
 use crate::group::remove_abandoned_inbox;
+use crate::home::Target;
 use crate::{Result, inspect};
 
 impl Host {
@@ -28,8 +29,11 @@ impl Host {
     pub fn status(&self) -> Result<Status> {
         let intake = self.take_in();
         let config = self.open.config().map_err(|error| mention_spool(self.home(), error))?;
+        if self.lacks_store() {
+            return Ok(self.status_without_store(intake.waiting));
+        }
         let protocol = self.protocol()?;
-        let mut damaged = Vec::new();
+        let mut damaged = inspect::lost_with_config(&protocol, &config)?;
         for target in &config.targets {
             let verdict = inspect::glance(&protocol, target)?;
             if !verdict.ok {
@@ -44,10 +48,12 @@ impl Host {
         }
         let loss = self.loss_warning(&protocol)?;
         let has_loss = loss.is_some();
-        let warnings = match loss {
+        let mut warnings = match loss {
             Some(loss) => vec![loss],
             None => self.unknown_entry_warnings(&protocol)?,
         };
+        warnings.extend(self.home().file_system_warning());
+        warnings.extend(config.targets.iter().filter_map(Target::file_system_warning));
         Ok(Status {
             ok: !has_loss && held.is_empty() && intake.waiting.is_empty() && damaged.is_empty(),
             held,
@@ -57,5 +63,23 @@ impl Host {
             sessions: Record::all(store.latest_by_session()?, self.home()),
             warnings,
         })
+    }
+
+    fn status_without_store(&self, spooled: Vec<Waiting>) -> Status {
+        let lost = self.lost_store();
+        let mut warnings = vec![match &lost {
+            Some(error) => error.as_warning(),
+            None => format!("there is no store in {} yet", self.home().path()),
+        }];
+        warnings.extend(self.home().file_system_warning());
+        Status {
+            ok: lost.is_none() && spooled.is_empty(),
+            held: Vec::new(),
+            spooled,
+            damaged: Vec::new(),
+            running: Vec::new(),
+            sessions: Vec::new(),
+            warnings,
+        }
     }
 }

@@ -17,6 +17,7 @@ impl Host {
     pub fn add_target(&self, request: &AddTarget) -> Result<TargetReply> {
         let home = self.home();
         let unlisted = self.new_target(&request.path)?;
+        let protocol = self.protocol()?;
         let mut draft = Draft::begin(home)?;
         for session in &request.sessions {
             self.check_session(&draft.before, session, &unlisted)?;
@@ -24,7 +25,7 @@ impl Host {
         draft.add(&unlisted, &request.settings());
         let target = draft.check()?.target(unlisted.path.as_str()).cloned().unwrap_or(unlisted);
 
-        let protocol = self.protocol()?;
+        protocol.note_listed(&target)?;
         let trouble = protocol.with_lock(&target, |locked| locked.adopt()).err();
         if let Some(error) = &trouble
             && error.reason() != Reason::LockTimeout
@@ -37,11 +38,17 @@ impl Host {
         // A file is protected before it is listed.
         let trouble = protocol.keep_findings(trouble)?.into_inner();
         let mut warnings = Vec::from_iter(trouble.as_ref().map(Error::as_warning));
+        let mut left_out = protocol.lost_targets(&draft.before)?;
         let built_in = home.built_in_target();
-        if draft.before.source.is_none() && *target.path != built_in && built_in.exists() {
-            let keep = home.command(&["target", "add", built_in.as_str()]);
-            warnings.push(format!("{built_in} is no longer allowed; {keep} lists it again"));
+        if draft.before.source.is_none() && built_in.exists() {
+            left_out.push(built_in);
         }
+        for path in left_out.iter().filter(|path| **path != *target.path) {
+            let keep = home.command(&["target", "add", path.as_str()]);
+            warnings.push(format!("{path} is no longer allowed; {keep} lists it again"));
+        }
+        warnings.extend(home.file_system_warning());
+        warnings.extend(target.file_system_warning());
         save_config(home, draft)?;
         if trouble.is_none() {
             warnings.extend(protocol.flush(&target.path)?.troubles.iter().map(Error::as_warning));
@@ -63,12 +70,30 @@ impl Host {
 
     /// Takes a file off the allowlist. Its history stays in the store.
     pub fn remove_target(&self, path: &str) -> Result<TargetReply> {
+        let protocol = self.protocol()?;
         let mut draft = Draft::begin(self.home())?;
-        let target = self.open.operator_target(path)?;
-        draft.remove(&target);
-        save_config(self.home(), draft)?;
+        let lost = protocol.lost_targets(&draft.before)?;
+        let target = match self.open.operator_target(path) {
+            Ok(target) => target,
+            Err(error) => {
+                // A file that was lost with the config is let go by the store alone.
+                let path = real_path(path.as_ref())?;
+                let target = Target::unlisted(path.as_str()).ok().filter(|_| lost.contains(&path));
+                target.ok_or(error)?
+            }
+        };
+        let mut removed = vec![target.file()];
+        if lost.is_empty() {
+            // Files that were taken out by hand must not seem lost once the last one goes.
+            removed.extend(protocol.unlisted_targets(&draft.before)?);
+        }
+        protocol.note_removed(&removed)?.into_inner();
+        if !lost.contains(&target.file()) {
+            draft.remove(&target);
+            save_config(self.home(), draft)?;
+        }
         let mut warnings = Vec::new();
-        if self.protocol()?.store().waiting_targets()?.contains(&Some(target.file())) {
+        if protocol.store().waiting_targets()?.contains(&Some(target.file())) {
             let hint = self.home().hint(Some(Reason::TargetNotAllowed), Some(&target.path));
             warnings.push(format!("reports are still held for {}; {hint}", target.path));
         }
@@ -82,6 +107,7 @@ impl Host {
         protocol: &Protocol<'_>,
         target: &Target,
     ) -> Result<Option<String>> {
+        protocol.note_listed(target)?;
         if protocol.store().ledger(&target.path)?.is_some_and(|it| !it.state().is_adopting()) {
             return Ok(None);
         }

@@ -52,7 +52,9 @@ impl Host {
 
     /// A task and its reports.
     pub fn show_task(&self, id: &str) -> Result<Shown> {
-        let task = self.task(&self.protocol()?, id)?;
+        let protocol = self.reader()?.ok_or_else(|| self.home().no_task(id))?;
+        let task = self.task(&protocol, id)?;
+        drop(protocol);
         let mut reports = Vec::new();
         self.log(&Log::default().task(id), |record| {
             reports.push(record);
@@ -72,7 +74,8 @@ impl Host {
         &self,
         mut each: impl FnMut(Task) -> Result<(), E>,
     ) -> Result<(), E> {
-        self.protocol()?.store().tasks().try_for_each(|task| each(task.map_err(Error::from)?))
+        let Some(protocol) = self.reader()? else { return Ok(()) };
+        protocol.store().tasks().try_for_each(|task| each(task.map_err(Error::from)?))
     }
 
     pub(super) fn task(&self, protocol: &Protocol<'_>, id: &str) -> Result<Task> {

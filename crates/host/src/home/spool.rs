@@ -15,7 +15,10 @@ impl Home {
     /// often, but a restart may empty it.
     #[doc(hidden)]
     pub fn spool_folders(&self) -> Vec<Utf8PathBuf> {
-        let mut folders = vec![self.path.join(SPOOL)];
+        let mut folders = Vec::new();
+        if self.check_owner().is_ok() {
+            folders.push(self.path.join(SPOOL));
+        }
         folders.extend(self.annex().map(|annex| annex.join(SPOOL)));
         if let Ok(temp) = Utf8PathBuf::try_from(std::env::temp_dir()) {
             let home = Digest::of(self.path.as_str().as_bytes()).to_string();

@@ -135,7 +135,7 @@ fn digest(file: &ReportFile) -> Result<Digest> {
 }
 
 impl Verdict {
-    fn sound(target: &Target) -> Self {
+    pub(crate) fn sound(target: &Target) -> Self {
         Self {
             path: target.file(),
             ok: true,
@@ -149,7 +149,7 @@ impl Verdict {
     }
 
     /// Takes in the result of a check. A broken store says nothing about the file, and is an `Err`.
-    fn after(self, checked: Result<()>) -> Result<Self> {
+    pub(super) fn after(self, checked: Result<()>) -> Result<Self> {
         match checked {
             Ok(()) => Ok(self),
             Err(Error { code: Code::Reason(reason), message, hint, .. }) => Ok(Self {

@@ -10,8 +10,12 @@ use crate::{Error, Result};
 
 /// Makes the home and its folders, unless they are there.
 pub(crate) fn create_home(home: &Home) -> Result<()> {
+    home.check_owner()?;
     if home.locks().is_dir() {
         return Ok(());
+    }
+    if !home.store().exists() {
+        home.check_new_place()?;
     }
     let create = || {
         fs::create_dir_all(home.path())?;
@@ -43,10 +47,10 @@ pub(crate) fn save_config(home: &Home, draft: Draft<'_>) -> Result<()> {
     save().map_err(|error| Error::io(format_args!("write {path}"), &error))
 }
 
-/// Makes the name of a file in the home durable. Windows has no such call.
+/// Makes the name of a file in the home durable.
 pub(super) fn sync_name(path: &Utf8Path) -> io::Result<()> {
     match path.parent() {
-        Some(folder) if cfg!(unix) => File::open(folder)?.sync_all(),
-        _ => Ok(()),
+        Some(folder) => tsuiki_append::sync_folder(folder),
+        None => Ok(()),
     }
 }

@@ -80,7 +80,7 @@ impl Slot {
                 }
             }
         }
-        Err(first_error.expect("the home has a spool folder"))
+        Err(first_error.or(home.check_owner().err()).expect("one's own home has a spool folder"))
     }
 
     /// Adds to the output. That survives a kill at once, and power loss once it is flushed.

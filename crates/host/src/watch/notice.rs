@@ -44,6 +44,8 @@ tsuiki_core::named_enum! {
         ReportAppended = "REPORT_APPENDED",
         /// Something failed, and watching goes on.
         Failed = "FAILED",
+        /// The system tells of no changes in this folder, so it is polled.
+        Polling = "POLLING",
     }
 }
 

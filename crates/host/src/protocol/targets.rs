@@ -1,0 +1,60 @@
+//! Keeping the store's list of destinations in step with the allowlist, and with the home.
+
+use camino::Utf8PathBuf;
+
+use super::{Durable, Protocol};
+use crate::Result;
+use crate::home::{BUILT_IN_TARGET, Config, Target};
+
+impl Protocol<'_> {
+    /// The files that the store knows and that were never removed, if `config` was deleted or
+    /// emptied. A config that lists any file is taken to mean what it says.
+    pub(crate) fn lost_targets(&self, config: &Config) -> Result<Vec<Utf8PathBuf>> {
+        if config.source.is_some() && !config.targets.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.unlisted_targets(config)
+    }
+
+    /// The files that the store knows and that were never removed, but that `config` lacks.
+    pub(crate) fn unlisted_targets(&self, config: &Config) -> Result<Vec<Utf8PathBuf>> {
+        let mut known = self.store.kept_targets()?;
+        known.retain(|path| config.target(path.as_str()).is_err());
+        Ok(known)
+    }
+
+    /// Records that the operator wants these files off the allowlist.
+    pub(crate) fn note_removed(&self, paths: &[Utf8PathBuf]) -> Result<Durable<()>> {
+        for path in paths {
+            self.store.set_removed(path, true)?;
+        }
+        self.sync(())
+    }
+
+    /// Records that a file is on the allowlist, in case it had been removed.
+    pub(crate) fn note_listed(&self, target: &Target) -> Result<()> {
+        Ok(self.store.set_removed(&target.path, false)?)
+    }
+
+    /// After a home with no config was moved or copied, gives its built-in file the history that
+    /// the store has under the old path.
+    ///
+    /// tsuiki never makes that file without a history, so one that has none came with the home.
+    /// Nothing is synced, since the next process would come to the same result.
+    pub(crate) fn follow_moved_home(&self) -> Result<()> {
+        let built_in = self.home().built_in_target();
+        let has_folder = built_in.parent().is_some_and(|folder| folder.is_dir());
+        if self.home().config().exists() || !has_folder {
+            return Ok(());
+        }
+        let known = self.store.kept_targets()?;
+        let alike: Vec<_> = known.iter().filter(|path| path.ends_with(BUILT_IN_TARGET)).collect();
+        if let [old] = alike[..]
+            && *old != built_in
+            && (built_in.exists() || known.len() == 1)
+        {
+            self.store.rename_target(old, &built_in)?;
+        }
+        Ok(())
+    }
+}
