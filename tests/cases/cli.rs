@@ -71,7 +71,7 @@ const OVERWRITE: &str = "
     complete t-2 --summary 'It counts columns.'
     status
     verify
-    restore a.txt
+    restore a.txt --keep
     !sed s/trialing/trailing/ a.txt > new.txt && mv new.txt a.txt
     verify --diff
     accept a.txt

@@ -233,3 +233,28 @@ fn restore_works_in_place() {
     s.ok("restore a.txt");
     assert_eq!((identity(), s.text("a.txt")), (before, history(100)));
 }
+
+#[test]
+fn the_name_is_synced_after_any_change_but_our_own() {
+    let s = scene_with("old\n");
+    for id in ["t1", "t2"] {
+        s.add(id);
+    }
+    let complete = |id| s.faulty("sync-name=fail", &format!("complete {id} --summary Done.")).json;
+    assert_eq!(complete("t1")["report"]["state"], "saved");
+    // To tsuiki this is the same as a new file that was given the old one's number.
+    s.write("a.txt", s.text("a.txt") + "more\n");
+    assert_held(&complete("t2")["report"], "IO_ERROR");
+}
+
+#[test]
+fn a_file_in_no_known_encoding_gets_no_guess() {
+    let euc_jp = encoding_rs::EUC_JP.encode("作業が完了しました。\n").0.repeat(100);
+    for old in [b"an old report\n\xFF\n".to_vec(), euc_jp] {
+        let s = scene_with(&old);
+        let report = s.report("t", "Done.");
+        assert_held(&report, "ENCODING_MISMATCH");
+        assert_has(&report["hint"], "convert it to utf-8");
+        assert_eq!(s.bytes("a.txt"), old);
+    }
+}

@@ -39,11 +39,12 @@ fn a_shift_jis_file_gets_shift_jis() {
     let entry = s.receipt(&s.report("t", "完了 表 ソ ① 😀"));
     assert!(entry.ends_with(&shift_jis("\r\n完了 表 ソ ① &#128512;\r\n\r\n")));
     assert_eq!(s.ok("log")["body"], "完了 表 ソ ① 😀");
-    for (intruder, flagged) in [("完了\n".into(), false), (shift_jis("完了しました\n"), true)]
-    {
+    for intruder in ["以上です\n".into(), shift_jis("完了しました\n")] {
         s.write("a.txt", intruder);
-        assert_eq!(s.ok("restore a.txt")["hint"].to_string().contains("--encoding"), flagged);
+        s.ok("restore a.txt --keep");
     }
+    let text = encoding_rs::SHIFT_JIS.decode(&s.bytes("a.txt")).0.into_owned();
+    assert!(text.contains("以上です\n") && text.contains("完了しました\n"), "{text}");
 }
 
 #[test]

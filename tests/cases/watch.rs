@@ -101,3 +101,14 @@ fn watch_polls_and_says_so_when_it_gets_no_events() {
         watch.expect("TEXT_ADOPTED");
     }
 }
+
+#[test]
+fn watch_repairs_where_configured() {
+    let s = scene_with(history(100));
+    s.ok("target add a.txt --on-change repair");
+    let watch = Watch::start(&s);
+    s.write("a.txt", "Their report.\n");
+    watch.expect("TARGET_DAMAGED");
+    assert_has(&watch.expect("TARGET_RESTORED")["message"], "filed as report 1");
+    assert!(s.text("a.txt").strip_prefix(&history(100)).unwrap().ends_with("Their report.\n\n"));
+}

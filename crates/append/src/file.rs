@@ -3,7 +3,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use tsuiki_core::fault::{self, Op};
-use tsuiki_core::{AllowedPath, Edges, Stamp};
+use tsuiki_core::{AllowedPath, Edges, Ownership, Stamp};
 
 use crate::os::{self, Access};
 use crate::{Error, ErrorKind, Lock};
@@ -38,6 +38,12 @@ impl ReportFile {
     /// The file's identity, size and timestamps at this moment.
     pub fn stamp(&self) -> Result<Stamp, Error> {
         os::stamp(&self.reader).map_err(|kind| self.error(kind))
+    }
+
+    /// The file's mode and owner. On Windows a file takes its access rules from its folder.
+    #[doc(hidden)]
+    pub fn ownership(&self) -> Option<Ownership> {
+        os::ownership(&self.reader)
     }
 
     /// Exactly the bytes in `range`; [`ErrorKind::Shrunk`] if the file ends before it does.

@@ -1,9 +1,9 @@
 use std::fs::File;
 
-use tsuiki_core::Stamp;
 use tsuiki_core::fault::{self, Op};
+use tsuiki_core::{Ownership, Stamp};
 
-use crate::os::Access;
+use crate::os::{self, Access};
 use crate::{Error, ErrorKind, Lock, ReportFile};
 
 /// The right to cut a file back and write it again. Nothing else in tsuiki can shorten a file.
@@ -39,6 +39,12 @@ impl<'a> Mender<'a> {
         }
         fault::perform(Op::Truncate(self.file.path()), || self.cutter.set_len(len))
             .map_err(|error| self.file.error(error))
+    }
+
+    /// Gives the file this mode and owner, or as much of them as this process may.
+    #[doc(hidden)]
+    pub fn set_ownership(&self, ownership: Ownership) -> std::io::Result<()> {
+        os::set_ownership(&self.cutter, ownership)
     }
 
     /// Appends `bytes`, without syncing.

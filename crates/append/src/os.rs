@@ -6,6 +6,7 @@ mod mount;
 #[cfg_attr(unix, path = "os/unix.rs")]
 #[cfg_attr(windows, path = "os/windows.rs")]
 mod native;
+mod ownership;
 
 use std::fs::File;
 
@@ -15,6 +16,7 @@ pub use native::sync_folder;
 pub(crate) use native::{
     SYNC_NEEDS_WRITER, TIMES_SETTLE_AT_CLOSE, open_lock, read_exact_at, stamp, sync_name,
 };
+pub(crate) use ownership::{ownership, set_ownership};
 use tsuiki_core::Stamp;
 
 use crate::ErrorKind;

@@ -66,7 +66,24 @@ impl Encoding {
 
     /// The encoding in which a file that starts with `head` reads as text, to suggest to a person.
     pub fn suggest(head: &[u8]) -> Option<Self> {
-        Self::ALL.into_iter().find(|&encoding| EncodingCheck::new(encoding).feed(head, false))
+        Self::ALL.into_iter().find(|&encoding| {
+            encoding.shows_in(head) && EncodingCheck::new(encoding).feed(head, false)
+        })
+    }
+
+    /// Whether `head` has a sign of this encoding. Most bytes decode as UTF-16, and much EUC-JP or
+    /// Latin-1 decodes as Shift_JIS, so decoding alone says little.
+    fn shows_in(self, head: &[u8]) -> bool {
+        match self {
+            Self::Utf8 => true,
+            // The first bytes of kana and common kanji, but for the two that EUC-JP uses too.
+            Self::ShiftJis => head.iter().any(|byte| matches!(byte, 0x81..=0x8D | 0x90..=0x9F)),
+            // A mark, or any ASCII character, such as a line end.
+            Self::Utf16Le => {
+                head.starts_with(self.bom())
+                    || head.chunks(2).any(|unit| matches!(unit, [1..=0x7F, 0]))
+            }
+        }
     }
 
     pub(crate) fn bom(self) -> &'static [u8] {
@@ -156,6 +173,19 @@ mod tests {
                     assert_eq!(fits, read == written, "{text:?} in {written} read as {read}");
                 }
             }
+        }
+    }
+
+    #[test]
+    fn nothing_is_suggested_without_a_sign_of_it() {
+        let euc_jp = |text| encoding_rs::EUC_JP.encode(text).0.repeat(100);
+        for bytes in [
+            b"an old report\n\xFF\n".to_vec(),
+            b"25 \xB0C\n".to_vec(),
+            euc_jp("過去の報告\n"),
+            euc_jp("作業が完了しました。\n"),
+        ] {
+            assert_eq!(Encoding::suggest(&bytes), None, "{bytes:?}");
         }
     }
 

@@ -25,6 +25,7 @@ mod entry;
 pub mod fault;
 mod found;
 mod names;
+mod ownership;
 mod path;
 mod period;
 mod reason;
@@ -42,6 +43,8 @@ pub use encoding::{Encoding, EncodingCheck, Newline};
 pub use entry::{Entry, FoundHeader, Header, Layout, ReportId, Style};
 pub use found::{EntryReader, FoundEntry};
 pub use names::UnknownName;
+#[doc(hidden)]
+pub use ownership::Ownership;
 pub use path::{PathFault, PathRules};
 pub use period::{Period, PeriodError};
 pub use reason::Reason;

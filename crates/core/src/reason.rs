@@ -27,6 +27,8 @@ crate::named_enum! {
         BodyNotText = "BODY_NOT_TEXT",
         /// The retry key was already used for another body.
         KeyConflict = "KEY_CONFLICT",
+        /// The report has gone bad in the store while it was held.
+        ReportDamaged = "REPORT_DAMAGED",
     }
 }
 

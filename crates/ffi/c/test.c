@@ -116,7 +116,7 @@ int main(void) {
     CHECK(ok(tsuiki_status, "{}", "\"ok\":false"));
     CHECK(ok(tsuiki_flush, "{}", "UNEXPECTED_SHRINK"));
     CHECK(ok(tsuiki_verify, "{}", "cut_short"));
-    CHECK(ok(tsuiki_restore, "{\"target\":\"a.txt\"}", "\"saved\":1"));
+    CHECK(ok(tsuiki_restore, "{\"target\":\"a.txt\",\"keep\":true}", "\"saved\":1"));
     CHECK(entries() == 10);
     CHECK(ok(tsuiki_accept, "{\"target\":\"a.txt\"}", "\"changed\":false"));
     CHECK(ok(tsuiki_backup, "{\"path\":\"backup.db\"}", "\"size\":"));

@@ -22,8 +22,8 @@ export class Host {
   log(request?: Log): Promise<{ reports: ReportRecord[] }>;
   /** Compares every byte of one file, or of all, with its history. */
   verify(request?: { target?: string; diff?: boolean }): Promise<{ targets: Verdict[] }>;
-  /** Puts a damaged file back, and keeps what it held in quarantine. */
-  restore(request: { target: string; previous?: boolean }): Promise<Restored>;
+  /** Puts a damaged file back, and keeps what it held in quarantine. `keep` files its new text. */
+  restore(request: { target: string; previous?: boolean; keep?: boolean }): Promise<Restored>;
   /** Takes a changed or missing file as it now is. */
   accept(request: { target: string }): Promise<Accepted>;
   /** Writes the store and the config to one new file. Writers go on meanwhile. */
@@ -51,7 +51,7 @@ export interface Target {
   default: boolean;
   encoding: "utf-8" | "shift_jis" | "utf-16le";
   newline: "lf" | "crlf" | null;
-  on_change: "hold" | "restore";
+  on_change: "hold" | "restore" | "repair";
 }
 
 export type AddTarget = Partial<Target> & { path: string };
@@ -146,6 +146,7 @@ export interface Verdict {
   message: string | null;
   hint: string | null;
   diagnosis: Diagnosis | null;
+  warnings: string[];
 }
 
 export interface Diagnosis {
@@ -161,6 +162,7 @@ export interface Restored extends Delivery {
   quarantine: string | null;
   more_quarantine: string[];
   mended: boolean;
+  kept: number[];
   hint: string | null;
 }
 

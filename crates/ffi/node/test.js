@@ -19,6 +19,13 @@ async function scene(t) {
   return { host, home, file, text: () => readFileSync(file, "utf8") };
 }
 
+test("restore keeps the new text", async (t) => {
+  const { host, file, text } = await scene(t);
+  writeFileSync(file, "Theirs.\n");
+  assert.deepEqual((await host.restore({ target: file, keep: true })).kept, [1]);
+  assert.match(text(), /^過去の報告\n=== .*\nTheirs\.\n\n$/);
+});
+
 test("many calls at once each land once", async (t) => {
   const { host, text } = await scene(t);
   const ids = [...Array(400).keys()];

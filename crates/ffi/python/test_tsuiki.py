@@ -22,6 +22,11 @@ class Wrapper(unittest.TestCase):
     def text(self) -> str:
         return self.file.read_bytes().decode()
 
+    def test_restore_keeps_the_new_text(self) -> None:
+        self.file.write_bytes(b"Theirs.\n")
+        self.assertEqual(self.host.restore(self.file, keep=True)["kept"], [1])
+        self.assertRegex(self.text(), "^過去の報告\n=== .*\nTheirs.\n\n$")
+
     def test_threads_share_a_handle(self) -> None:
         def report(number: int) -> None:
             self.host.add_task("Work", id=number // 2, session="one")

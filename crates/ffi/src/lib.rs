@@ -232,7 +232,7 @@ pub unsafe extern "C" fn tsuiki_verify(
 
 /// Puts a damaged file back, and keeps what it held in quarantine.
 ///
-/// `{"target","previous"?}` -> `{"path","quarantine","saved","held",...}`
+/// `{"target","previous"?,"keep"?}` -> `{"path","quarantine","kept","saved","held",...}`
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tsuiki_restore(
     host: *mut tsuiki_host,

@@ -14,6 +14,7 @@
 //! | the store, after adopting | [`Protocol::keep_findings`] | adopted text can be restored |
 //! | a quarantined copy and its name | [`quarantine`] | a restore destroys nothing |
 //! | the store, before a restore cuts | [`restore`] | half a restore never passes for an edit |
+//! | a token, before a history is replaced | [`witness`] | an older store cannot undo that unasked |
 //! | the file, after a restore | [`restore`] | the restore is called finished only when it is |
 //! | the store, after a loss or a rebuild | [`high_water`], [`rebuild`] | neither is forgotten |
 //! | the names of a broken store, once moved | [`rebuild`] | its log never meets the new store |
@@ -28,9 +29,11 @@ mod deliver;
 mod durable;
 mod flush;
 mod found;
+mod heal;
 mod high_water;
 mod history;
 mod home_files;
+mod keep;
 mod locked;
 mod quarantine;
 mod rebuild;
@@ -41,6 +44,7 @@ mod settle;
 mod spool;
 mod targets;
 mod tasks;
+mod witness;
 
 pub(crate) use backup::put_back;
 pub(crate) use check::Depth;
@@ -52,6 +56,7 @@ pub(crate) use home_files::{create_home, save_config};
 pub(crate) use locked::{LockedTarget, TargetLock};
 pub(crate) use rebuild::set_store_aside;
 pub(crate) use record::{Attempt, Content};
+pub(crate) use restore::{NewText, Restoration};
 pub(crate) use spool::{Contents, Listing, Slot};
 pub use spool::{NewTask, Output, Parcel};
 use tsuiki_store::Store;

@@ -5,6 +5,7 @@ use rusqlite::params;
 use tsuiki_core::{Body, Digest, Hasher, Label, Outcome, ReportId, Task};
 
 use crate::numbers::NEXT_REPORT;
+use crate::rot::seal;
 use crate::sql::now;
 use crate::{Result, Store};
 
@@ -178,7 +179,7 @@ impl Store {
         if ticket == report.ticket && ticket != 0 {
             return Ok(Key::Used(Taken::New(id)));
         }
-        if self.body(id)? != report.body.as_str() {
+        if !self.recognize(id, report.body.as_str())? {
             return Ok(Key::Used(Taken::KeyConflict(id)));
         }
         if outcome == Outcome::Completed && self.report(id)?.outcome == Outcome::Failed {
@@ -197,12 +198,13 @@ impl Store {
         report: Submission<'_>,
     ) -> Result<ReportId> {
         let target = self.target_id(task.target.as_deref())?;
+        let body = report.body.as_str();
         self.execute(
             &format!(
-                "INSERT INTO reports (id, task, session, target, outcome, at, body)
-                      VALUES ({NEXT_REPORT}, ?, ?, ?, ?, ?, ?)"
+                "INSERT INTO reports (id, task, session, target, outcome, at, body, digest)
+                      VALUES ({NEXT_REPORT}, ?, ?, ?, ?, ?, ?, ?)"
             ),
-            params![seq, task.session, target, outcome.as_str(), now(), report.body.as_str()],
+            params![seq, task.session, target, outcome.as_str(), now(), body, seal(task, body).0],
         )?;
         let id = self.db.last_insert_rowid();
         self.execute(

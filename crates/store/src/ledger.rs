@@ -7,7 +7,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use rusqlite::{Row, params};
-use tsuiki_core::{Digest, Edges, Encoding, Piece, Reason, Stamp};
+use tsuiki_core::{Digest, Edges, Encoding, Ownership, Piece, Reason, Stamp};
 
 use crate::sql::{RowExt, corrupt, style_number};
 use crate::{EventKind, LedgerState, Result, Store};
@@ -38,6 +38,15 @@ pub struct Ledger {
     pub restoring: bool,
     /// The copy that the restore made of the damaged file.
     pub quarantine: Option<Utf8PathBuf>,
+    /// The restore that has begun is the undoing of an `accept`.
+    #[doc(hidden)]
+    pub reverting: bool,
+    /// The file's mode and owner when it last matched.
+    #[doc(hidden)]
+    pub ownership: Option<Ownership>,
+    /// Tells this history from a later one that a backup of the store does not have.
+    #[doc(hidden)]
+    pub token: Option<i64>,
 }
 
 impl Ledger {
@@ -87,7 +96,8 @@ macro_rules! select_ledger {
     ($rest:literal) => {
         concat!(
             "SELECT l.id, d.id, previous, mark, edges, adopting, stamp, encoding, damage, unsynced,
-                    restoring, quarantine FROM targets d, ledgers l ",
+                    restoring, quarantine, reverting, ownership, token
+             FROM targets d, ledgers l ",
             $rest
         )
     };
@@ -107,6 +117,9 @@ fn read_ledger(row: &Row<'_>) -> rusqlite::Result<Ledger> {
         unsynced: row.get::<_, Option<i64>>(9)?.map(i64::cast_unsigned),
         restoring: row.get(10)?,
         quarantine: row.path(11)?,
+        reverting: row.get(12)?,
+        ownership: row.get_ref(13)?.as_blob_or_null()?.and_then(Ownership::from_bytes),
+        token: row.get(14)?,
     })
 }
 
@@ -214,8 +227,7 @@ impl Store {
                     }
                     Piece::Foreign(bytes) => {
                         segment(None, None)?;
-                        let query = "INSERT INTO chunks VALUES (?, ?) ON CONFLICT DO NOTHING";
-                        self.execute(query, params![digest, bytes])?;
+                        self.put_chunk(Digest(digest), bytes)?;
                     }
                     Piece::Cut(report) => {
                         let query = "UPDATE queue SET cut = 1 WHERE target = ? AND report = ?";
@@ -241,7 +253,8 @@ impl Store {
     fn update(&self, ledger: &Ledger) -> Result<()> {
         self.execute(
             "UPDATE ledgers SET mark = ?, edges = ?, adopting = ?, stamp = ?, encoding = ?, damage = ?,
-                    unsynced = ?, restoring = ?, quarantine = ? WHERE id = ?",
+                    unsynced = ?, restoring = ?, quarantine = ?, reverting = ?, ownership = ?, token = ?
+             WHERE id = ?",
             params![
                 ledger.mark as i64,
                 ledger.edges.0,
@@ -252,6 +265,9 @@ impl Store {
                 ledger.unsynced.map(u64::cast_signed),
                 ledger.restoring,
                 ledger.quarantine.as_deref().map(Utf8Path::as_str),
+                ledger.reverting,
+                ledger.ownership.map(Ownership::to_bytes),
+                ledger.token,
                 ledger.id,
             ],
         )

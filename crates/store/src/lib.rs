@@ -22,6 +22,7 @@
 
 mod complete;
 mod connection;
+mod copies;
 mod error;
 mod events;
 mod found;
@@ -30,6 +31,7 @@ mod ledger;
 mod numbers;
 mod queue;
 mod reports;
+mod rot;
 mod schema;
 mod segments;
 mod sql;
@@ -41,6 +43,8 @@ pub use complete::{Completed, Submission, Taken};
 #[doc(hidden)]
 pub use complete::{NewReport, Ticketed};
 pub use connection::Store;
+#[doc(hidden)]
+pub use copies::Quarantined;
 pub use error::{Error, ErrorKind};
 pub use events::{Event, EventKind};
 #[doc(hidden)]

@@ -15,6 +15,9 @@ use crate::{EventKind, Ledger, Result, Store};
 /// A batch is in memory whole, so it ends with the report that passes this.
 const BATCH_BYTES: usize = 4 << 20;
 
+/// The reason of a report that deliveries pass over.
+const ROTTEN: &str = Reason::ReportDamaged.as_str();
+
 /// A report that [`Store::plan`] chose.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -40,36 +43,47 @@ impl Store {
         Ok(self.first(query, params![path.as_str(), report.0], |_| Ok(()))?.is_some())
     }
 
-    /// From the oldest to the newest report that waits for a ledger's file.
+    /// From the oldest to the newest report that waits for a ledger's file. Those that have
+    /// rotted do not count.
     pub fn waiting(&self, ledger: &Ledger) -> Result<Option<RangeInclusive<ReportId>>> {
         let query = "SELECT report, (SELECT max(report) FROM queue WHERE target = ?1)
-                     FROM queue WHERE target = ?1 ORDER BY report LIMIT 1";
-        self.first(query, [ledger.target], |row| Ok(ReportId(row.get(0)?)..=ReportId(row.get(1)?)))
+                     FROM queue WHERE target = ?1 AND reason IS NOT ?2 ORDER BY report LIMIT 1";
+        self.first(query, params![ledger.target, ROTTEN], |row| {
+            Ok(ReportId(row.get(0)?)..=ReportId(row.get(1)?))
+        })
     }
 
     /// Notes that the oldest waiting reports are about to be appended in `style`.
-    /// [`Store::sync`] must come between this and the append.
+    /// [`Store::sync`] must come between this and the append. Any that have rotted are set aside,
+    /// which may leave none.
     pub fn plan(&self, ledger: &Ledger, style: Style) -> Result<Vec<Queued>> {
         self.write(|| {
             let mut batch = Vec::new();
             let mut bytes = 0;
             for (report, cut) in self.all(
-                "SELECT report, cut FROM queue WHERE target = ? ORDER BY report LIMIT 512",
-                [ledger.target],
+                "SELECT report, cut FROM queue WHERE target = ? AND reason IS NOT ?
+                 ORDER BY report LIMIT 512",
+                params![ledger.target, ROTTEN],
                 |row| Ok((ReportId(row.get(0)?), row.get(1)?)),
             )? {
-                if bytes < BATCH_BYTES {
+                if bytes >= BATCH_BYTES {
+                    break;
+                }
+                if self.is_rotten(report)? {
+                    self.set_aside(ledger, report)?;
+                } else {
                     let entry = self.entry(report, style)?;
                     bytes += entry.bytes().len();
                     batch.push(Queued { entry, cut });
                 }
             }
             self.execute(
-                "UPDATE queue SET style = ? WHERE target = ? AND report <= ?",
+                "UPDATE queue SET style = ? WHERE target = ? AND report <= ? AND reason IS NOT ?",
                 params![
                     style_number(style)?,
                     ledger.target,
-                    batch.last().map(|last| last.entry.report().0)
+                    batch.last().map(|last| last.entry.report().0),
+                    ROTTEN
                 ],
             )?;
             Ok(batch)
@@ -83,9 +97,16 @@ impl Store {
             [ledger.target],
             |row| Ok((ReportId(row.get(0)?), row.style(1)?)),
         )?;
-        let entries =
-            planned.into_iter().filter_map(|(report, style)| Some(self.entry(report, style?)));
-        entries.collect()
+        let mut entries = Vec::new();
+        for (report, style) in planned {
+            // Half an entry must not be finished with text that has rotted since.
+            if let Some(style) = style
+                && !self.is_rotten(report)?
+            {
+                entries.push(self.entry(report, style)?);
+            }
+        }
+        Ok(entries)
     }
 
     /// Records why the reports for `target` are held. Each one whose reason this changes gets a
@@ -99,8 +120,8 @@ impl Store {
         self.write(|| {
             let mut held = self.all(
                 "UPDATE queue SET reason = ?1 WHERE target = ?2 AND (reason IS NOT ?1 OR report = ?3)
-                 RETURNING report",
-                params![reason.as_str(), self.target_id(target)?, tried.map(|id| id.0)],
+                 AND reason IS NOT ?4 RETURNING report",
+                params![reason.as_str(), self.target_id(target)?, tried.map(|id| id.0), ROTTEN],
                 |row| row.get(0).map(ReportId),
             )?;
             held.sort();

@@ -98,9 +98,12 @@ impl Store {
         self.transaction("BEGIN", || ids.into_iter().map(|id| self.report(id)).collect())
     }
 
-    /// A report's text, as it was submitted.
+    /// A report's text, as it was submitted. Should it have rotted, U+FFFD stands for what is no
+    /// longer text.
     pub fn body(&self, id: ReportId) -> Result<String> {
-        let body = self.first("SELECT body FROM reports WHERE id = ?", [id.0], |row| row.get(0))?;
+        let body = self.first("SELECT body FROM reports WHERE id = ?", [id.0], |row| {
+            Ok(String::from_utf8_lossy(row.get_ref(0)?.as_bytes()?).into_owned())
+        })?;
         body.ok_or_else(|| missing(id))
     }
 

@@ -1,12 +1,12 @@
-//! Reading the bytes that a ledger confirms.
+//! Reading and healing the bytes that a ledger confirms.
 
 use std::ops::Range;
 
-use rusqlite::Row;
+use rusqlite::{Row, params};
 use tsuiki_core::{Digest, ReportId, Style};
 
 use crate::sql::{RowExt, corrupt, paged};
-use crate::{Ledger, Result, Store};
+use crate::{ErrorKind, Ledger, Result, Store};
 
 /// A stretch of a file: one entry, or a chunk of adopted text.
 #[derive(Debug, Clone)]
@@ -59,16 +59,66 @@ impl Store {
 
     /// A segment's bytes, checked against its digest.
     pub fn segment_bytes(&self, segment: &Segment) -> Result<Vec<u8>> {
-        let Segment { range, digest, entry } = segment;
-        let bytes = match *entry {
-            Some((report, style)) => {
-                let len = (range.end - range.start) as usize;
-                self.entry(report, style)?.bytes().get(..len).map(<[u8]>::to_vec)
-            }
-            None => self
-                .first("SELECT bytes FROM chunks WHERE digest = ?", [digest.0], |row| row.get(0))?,
-        };
-        let bytes = bytes.filter(|bytes| Digest::of(bytes) == *digest);
-        bytes.ok_or_else(|| corrupt(format_args!("bytes {range:?} of a file")))
+        let bytes = self.sound_bytes(segment)?;
+        bytes.ok_or_else(|| corrupt(format_args!("bytes {:?} of a file", segment.range)))
     }
+
+    /// Whether [`Store::segment_bytes`] would succeed.
+    #[doc(hidden)]
+    pub fn has_segment(&self, segment: &Segment) -> Result<bool> {
+        Ok(self.sound_bytes(segment)?.is_some())
+    }
+
+    /// Takes a segment's `bytes` from its file, in place of those that have gone bad.
+    #[doc(hidden)]
+    pub fn heal_segment(&self, segment: &Segment, bytes: &[u8]) -> Result<()> {
+        self.write(|| {
+            if let Some((report, style)) = segment.entry {
+                let (Ok(text) | Err(text)) = style.encoding.decode(bytes);
+                for body in possible_bodies(&text) {
+                    if self.try_body(report, body)? && self.has_segment(segment)? {
+                        return Ok(());
+                    }
+                }
+            }
+            // Not every entry tells what its report was, but its bytes are all that a restore needs.
+            self.put_chunk(segment.digest, bytes)
+        })
+    }
+
+    pub(crate) fn put_chunk(&self, digest: Digest, bytes: &[u8]) -> Result<()> {
+        let query = "INSERT INTO chunks VALUES (?1, ?2)
+                     ON CONFLICT DO UPDATE SET bytes = ?2 WHERE bytes IS NOT ?2";
+        self.execute(query, params![digest.0, bytes]).map(drop)
+    }
+
+    fn sound_bytes(&self, segment: &Segment) -> Result<Option<Vec<u8>>> {
+        let Segment { range, digest, entry } = segment;
+        let is_sound = |bytes: &[u8]| Digest::of(bytes) == *digest;
+        if let Some((report, style)) = *entry
+            && let Some(entry) = unless_broken(self.entry(report, style))?
+            && let Some(bytes) = entry.bytes().get(..(range.end - range.start) as usize)
+            && is_sound(bytes)
+        {
+            return Ok(Some(bytes.to_vec()));
+        }
+        let query = "SELECT bytes FROM chunks WHERE digest = ?";
+        let chunk = unless_broken(self.first(query, [digest.0], |row| row.get::<_, Vec<u8>>(0)))?;
+        Ok(chunk.flatten().filter(|bytes| is_sound(bytes)))
+    }
+}
+
+fn unless_broken<T>(read: Result<T>) -> Result<Option<T>> {
+    match read {
+        Ok(value) => Ok(Some(value)),
+        Err(error) if error.kind() == ErrorKind::Broken => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+/// What follows an entry's header, less each number of bytes that its closing line ends may take.
+fn possible_bodies(entry: &str) -> impl Iterator<Item = &str> {
+    let text = entry.split_once('\n').map_or("", |(_, text)| text);
+    let line_ends = text.len() - text.trim_end_matches(['\r', '\n']).len();
+    (0..=line_ends.min(4)).map(move |cut| &text[..text.len() - cut])
 }

@@ -7,6 +7,7 @@ use tsuiki_host::request::{Restore, Verify};
 use super::reports::delivery_lines;
 use crate::context::Context;
 use crate::exit::{Exit, Result};
+use crate::output::print_warnings;
 use crate::plain::{Plain, hint_line};
 
 #[derive(Args)]
@@ -24,6 +25,7 @@ pub(super) fn verify(context: &Context, args: VerifyArgs) -> Result {
     request.diff = args.diff;
     let verified = context.existing_host()?.verify(&request)?;
     context.output.reply(&verified);
+    verified.targets.iter().for_each(print_warnings);
     let all_ok = verified.targets.iter().all(|verdict| verdict.ok);
     Ok(if all_ok { Exit::Done } else { Exit::Attention })
 }
@@ -54,6 +56,10 @@ impl Plain for Verdict {
             }
         }
     }
+
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
 }
 
 #[derive(Args)]
@@ -63,11 +69,15 @@ pub(crate) struct RestoreArgs {
     /// Undo the last accept, and keep the reports saved since
     #[arg(long)]
     previous: bool,
+    /// Also file the text that the history lacks as a report, now or after a restore
+    #[arg(long)]
+    keep: bool,
 }
 
 pub(super) fn restore(context: &Context, args: RestoreArgs) -> Result {
     let mut request = Restore::new(args.path);
     request.previous = args.previous;
+    request.keep = args.keep;
     context.output.reply(&context.host()?.restore(&request)?);
     Ok(Exit::Done)
 }
@@ -79,6 +89,9 @@ impl Plain for Restored {
         text += &delivery_lines(&self.delivery);
         for copy in self.quarantine.iter().chain(&self.more_quarantine) {
             text += &format!("what it held is in {copy}\n");
+        }
+        for report in &self.kept {
+            text += &format!("its new text is filed as report {report}\n");
         }
         text + &hint_line(self.hint.as_deref())
     }

@@ -27,7 +27,7 @@ pub(crate) enum TargetCommand {
         /// The line end of all new text: lf or crlf
         #[arg(long)]
         newline: Option<Newline>,
-        /// What to do on finding damage: hold or restore
+        /// What to do on finding damage: hold, restore or repair
         #[arg(long, value_name = "POLICY")]
         on_change: Option<OnChange>,
     },

@@ -1,20 +1,17 @@
 //! Seeing damage, and ending it one way or the other.
 
-use std::io::Read;
-
-use camino::Utf8Path;
-use tsuiki_core::Encoding;
-
 use super::Host;
 use super::reply::{Accepted, Flushed, Restored, Verdict, Verified};
 use super::request::{Restore, Verify};
 use crate::Result;
+use crate::home::Target;
 use crate::inspect::{self, Detail};
-use crate::protocol::{BLOCK, Depth};
+use crate::protocol::{Depth, NewText, Protocol, Restoration};
 
 impl Host {
     /// Compares every byte of one file or of all with its history, and adopts what others have
-    /// appended. It never writes to a file; what it finds is recorded for later deliveries.
+    /// appended. It checks the store's copy too, and heals that from the file. It never writes to
+    /// a file; what it finds is recorded for later deliveries.
     pub fn verify(&self, request: &Verify) -> Result<Verified> {
         let targets = match &request.target {
             Some(path) => vec![self.open.operator_target(path)?],
@@ -40,19 +37,12 @@ impl Host {
     pub fn restore(&self, request: &Restore) -> Result<Restored> {
         let target = self.open.operator_target(&request.target)?;
         let protocol = self.protocol()?;
-        let mended = protocol.with_lock(&target, |locked| {
-            if request.previous { locked.restore_previous().map(Some) } else { locked.restore() }
+        let new_text = if request.keep { NewText::Keep } else { NewText::SetAside };
+        let done = protocol.with_lock(&target, |locked| match request.previous {
+            true => locked.restore_previous(new_text),
+            false => locked.restore(new_text),
         })?;
-        let mut copies = mended.iter().flat_map(|mended| mended.copies.clone());
-        let quarantine = copies.next();
-        Ok(Restored {
-            path: target.file(),
-            hint: quarantine.as_ref().map(|copy| self.how_to_file(copy, &target.path)),
-            quarantine,
-            more_quarantine: copies.collect(),
-            mended: mended.is_some(),
-            delivery: Flushed::new(protocol.flush(&target.path)?, self.home()),
-        })
+        self.finish_restore(&protocol, &target, done)
     }
 
     /// Takes a file as it now is, or a missing one as empty, and delivers what is held.
@@ -69,24 +59,25 @@ impl Host {
         Ok(Accepted { path: target.file(), changed, hint, delivery })
     }
 
-    fn how_to_file(&self, copy: &Utf8Path, target: &Utf8Path) -> String {
-        let (id, path) = (copy.file_name().unwrap_or_default(), target.as_str());
-        let add = ["task", "add", "--id", id, "--title", "Recovered text", "--target", path];
-        let mut complete = vec!["complete", id, "--file", copy.as_str()];
-        if let Some(encoding) = other_encoding(copy) {
-            complete.extend(["--encoding", encoding.as_str()]);
-        }
-        let (add, complete) = (self.home().command(&add), self.home().command(&complete));
-        format!(
-            "that text is often another session's report; to file it, run {add}, then {complete}"
-        )
+    /// Delivers what is held after a restore, and puts both in a reply.
+    pub(crate) fn finish_restore(
+        &self,
+        protocol: &Protocol<'_>,
+        target: &Target,
+        done: Restoration,
+    ) -> Result<Restored> {
+        let Restoration { mended, copies, kept, warnings } = done;
+        let mut delivery = Flushed::new(protocol.flush(&target.path)?, self.home());
+        delivery.warnings.extend(warnings.into_iter().chain(kept.warnings));
+        let mut copies = copies.into_iter();
+        let quarantine = copies.next();
+        let keep = self.home().command(&["restore", target.path.as_str(), "--keep"]);
+        let hint = (quarantine.is_some() && !kept.tried).then(|| {
+            format!(
+                "that text is often another session's report; to file what is new in it, run {keep}"
+            )
+        });
+        let (path, more_quarantine, kept) = (target.file(), copies.collect(), kept.reports);
+        Ok(Restored { path, quarantine, more_quarantine, mended, kept, hint, delivery })
     }
-}
-
-/// What a quarantined copy reads as, unless that is UTF-8. Whoever overwrote the file need not have
-/// kept to its encoding.
-fn other_encoding(copy: &Utf8Path) -> Option<Encoding> {
-    let mut head = Vec::new();
-    let _ = std::fs::File::open(copy).and_then(|copy| copy.take(BLOCK).read_to_end(&mut head));
-    Encoding::suggest(&head).filter(|it| *it != Encoding::Utf8)
 }

@@ -37,6 +37,8 @@ tsuiki_core::named_enum! {
         Hold = "hold",
         /// Restore the file.
         Restore = "restore",
+        /// Restore the file, and file the text that its history lacks as a report.
+        Repair = "repair",
     }
 }
 

@@ -32,8 +32,8 @@ impl Home {
             ),
             Reason::UnexpectedShrink | Reason::PrefixMismatch => {
                 format!(
-                    "run {} to put it back, or {} to keep it as it is",
-                    on("restore"),
+                    "run {} to put it back and file what is new in it, or {} to keep it as it is",
+                    self.command(&["restore", path, "--keep"]),
                     on("accept")
                 )
             }
@@ -52,6 +52,12 @@ impl Home {
             Reason::EncodingMismatch => self.encoding_hint(path, None),
             Reason::LockTimeout => {
                 format!("resume or end the process that is stuck, then run {flush}")
+            }
+            Reason::ReportDamaged => {
+                format!(
+                    "send the same report again, or run {} to file it as it now reads",
+                    on("accept")
+                )
             }
             Reason::NoSpace => format!("free some space, then run {flush}"),
             _ => format!("check the file's permissions and its disk, then run {flush}"),

@@ -35,6 +35,11 @@ pub struct Verdict {
     pub hint: Option<String>,
     /// How the file differs from its history.
     pub diagnosis: Option<Diagnosis>,
+    /// What was wrong with the store's copy of the file, which only a full check reads.
+    pub warnings: Vec<String>,
+    /// A restore would fail, or undo an `accept`, so none is to be made unasked.
+    #[serde(skip)]
+    pub(crate) needs_operator: bool,
 }
 
 /// How much a [`Diagnosis`] shows.
@@ -44,7 +49,8 @@ pub(crate) enum Detail {
     Diff,
 }
 
-/// Checks one file and explains what is wrong with it. [`Depth::Full`] also takes its digest.
+/// Checks one file and explains what is wrong with it. [`Depth::Full`] also takes its digest,
+/// and checks and heals the store's copy.
 pub(crate) fn examine(
     protocol: &Protocol<'_>,
     target: &Target,
@@ -64,6 +70,13 @@ pub(crate) fn examine(
             }
             Err(error) => (None, Err(error)),
         };
+        let is_changed = checked.as_ref().is_err_and(Error::is_changed_text);
+        let store_check = if depth == Depth::Full || is_changed {
+            locked.heal_store()?
+        } else {
+            Default::default()
+        };
+        verdict.warnings.extend(locked.healing_note(store_check));
         let history = locked.history();
         if let Err(error) = &mut checked
             && error.is_changed_text()
@@ -77,6 +90,18 @@ pub(crate) fn examine(
                 error.message = format!("{} {diagnosis}", target.path);
                 verdict.diagnosis = Some(diagnosis);
             }
+        }
+        if let Err(error) = &mut checked
+            && error.is_changed_text()
+            && let Err(outdated) = locked.require_latest_history(error)
+        {
+            *error = outdated;
+            verdict.needs_operator = true;
+        }
+        if let Err(lost) = locked.require_whole(store_check) {
+            verdict.warnings.push(lost.message);
+            verdict.needs_operator = true;
+            checked = checked.map_err(|error| error.with_hint(lost.hint));
         }
         checked
     });
@@ -145,6 +170,8 @@ impl Verdict {
             message: None,
             hint: None,
             diagnosis: None,
+            warnings: Vec::new(),
+            needs_operator: false,
         }
     }
 

@@ -143,12 +143,19 @@ impl LockedTarget<'_> {
             if !check.feed(&file.read(block.clone())?, block.end == mark) {
                 let head = file.read(0..mark.min(BLOCK))?;
                 let likely = Encoding::suggest(&head).filter(|it| *it != encoding);
-                let guess = likely.map(|it| format!(", and looks like {it}")).unwrap_or_default();
-                return Err(Error::new(
-                    Reason::EncodingMismatch,
-                    format!("{path} is not {encoding} text{guess}"),
-                    self.open.home().encoding_hint(path.as_str(), likely),
-                ));
+                let home = self.open.home();
+                let mut message = format!("{path} is not {encoding} text");
+                let hint = match likely {
+                    Some(likely) => {
+                        message += &format!(", and looks like {likely}");
+                        home.encoding_hint(path.as_str(), Some(likely))
+                    }
+                    None => format!(
+                        "convert it to {encoding} or take out its stray bytes, then run {}, which also takes it as it is",
+                        home.command(&["accept", path.as_str()])
+                    ),
+                };
+                return Err(Error::new(Reason::EncodingMismatch, message, hint));
             }
         }
         Ok(())

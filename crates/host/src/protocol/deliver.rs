@@ -84,8 +84,8 @@ impl Protocol<'_> {
             Error::without_hint(Reason::TargetNotAllowed, &refusal).caused_by(refusal)
         })?;
         self.under_lock(lock, target, |locked| match locked.append_waiting() {
-            Err(error) if target.on_change == OnChange::Restore && locked.is_damage(&error) => {
-                locked.restore()?;
+            Err(error) if target.on_change != OnChange::Hold && locked.is_damage(&error) => {
+                locked.restore_unasked()?;
                 locked.append_waiting()
             }
             result => result,
@@ -118,7 +118,11 @@ impl LockedTarget<'_> {
             // Step 5: plan, and sync the store.
             let addition = match unfinished {
                 Some(rest) => Addition::Rest(rest),
-                None => Addition::Batch(self.plan(&file, &prefix)?),
+                None => match self.plan(&file, &prefix)? {
+                    // All that were next have rotted in the store, and are passed over from now on.
+                    plan if plan.entries.is_empty() => continue,
+                    plan => Addition::Batch(plan),
+                },
             };
 
             // Step 6: append, and sync the file.

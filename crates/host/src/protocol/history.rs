@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use tsuiki_append::ReportFile;
 use tsuiki_core::{Entry, Hasher, Newline, ReportId, Source, Style};
-use tsuiki_store::{Ledger, Segment, Store};
+use tsuiki_store::{ErrorKind, Ledger, Segment, Store};
 
 use crate::home::Pass;
 use crate::{Error, Result};
@@ -126,6 +126,15 @@ impl Source for FileSource<'_> {
         let converted =
             |newline| Style::new(style.encoding, newline, true).with_layout(style.layout);
         let styles = [style, converted(Newline::Lf), converted(Newline::CrLf)];
-        styles.into_iter().map(|style| Ok(store.entry(report, style)?)).collect()
+        let mut entries = Vec::new();
+        for style in styles {
+            match store.entry(report, style) {
+                Ok(entry) => entries.push(entry),
+                // The report has rotted, and the file's text of it is adopted as any other.
+                Err(error) if error.kind() == ErrorKind::Broken => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(entries)
     }
 }

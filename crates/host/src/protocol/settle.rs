@@ -62,6 +62,10 @@ impl LockedTarget<'_> {
         let appended = self.appended.take();
         let just_synced = appended.as_ref().is_some_and(|it| it.stamp == prefix.stamp);
         let all_ours = appended.as_ref().is_some_and(|it| it.expected_end == tail.end);
+        // A new file may get the number of a deleted one, so any change but ours may be a new name.
+        let only_we_wrote = just_synced && appended.as_ref().is_some_and(|it| it.undisturbed);
+        let name_synced =
+            only_we_wrote || (state.damage().is_none() && self.ledger.stamp == Some(prefix.stamp));
         let lead_in = appended.as_ref().map_or(0, |it| it.lead_in);
         let planned = match appended.and_then(|it| it.entries) {
             Some(entries) => entries,
@@ -76,7 +80,7 @@ impl LockedTarget<'_> {
         if !just_synced {
             file.sync().map_err(|error| self.noting_failed_sync(tail.start, error))?;
         }
-        if !self.ledger.stamp.is_some_and(|earlier| earlier.same_file(prefix.stamp)) {
+        if !name_synced {
             file.sync_name()?;
         }
         fault::step("settle.synced");
@@ -140,6 +144,10 @@ impl LockedTarget<'_> {
         }
         let mut ledger = self.ledger.clone();
         ledger.stamp = Some(prefix.stamp);
+        ledger.ownership = file.ownership();
+        if ledger.state().is_adopting() {
+            ledger.token = self.latest_token();
+        }
         ledger.set_state(if batch.last { LedgerState::Sound } else { ledger.state().cleared() });
         self.store.confirm(&mut ledger, &mut prefix.edges, &batch.pieces, batch.last)?;
         self.ledger = ledger;

@@ -8,7 +8,6 @@ use tsuiki_core::{Reason, Stamp};
 use super::notice::{LastTrouble, Notice, NoticeKind};
 use crate::Result;
 use crate::api::Host;
-use crate::api::request::Restore;
 use crate::home::{OnChange, Target};
 use crate::inspect::{self, Detail, Verdict};
 use crate::protocol::{Depth, Protocol};
@@ -74,9 +73,13 @@ impl WatchedFile {
             let message = format!("{path} gained {adopted} bytes of other text");
             notices.push(Notice::new(NoticeKind::TextAdopted, path, message));
         }
+        for warning in &verdict.warnings {
+            notices.push(Notice::new(NoticeKind::StoreDamaged, path, warning.clone()));
+        }
         let restorable = verdict.diagnosis.is_some()
             || protocol.store().ledger(path)?.is_some_and(|it| it.state().needs_restore());
-        let will_restore = restorable && target.on_change == OnChange::Restore;
+        let will_restore =
+            restorable && target.on_change != OnChange::Hold && !verdict.needs_operator;
         if let Some(mut notice) = self.news(&verdict) {
             // Nobody needs to act on what is about to be undone.
             notice.hint.take_if(|_| will_restore);
@@ -85,11 +88,18 @@ impl WatchedFile {
 
         let mut saved = 0;
         if will_restore {
-            let restored = host.restore(&Restore::new(path.as_str()))?;
-            let message = match restored.quarantine {
+            let done = protocol.with_lock(target, |locked| locked.restore_unasked())?;
+            let restored = host.finish_restore(&protocol, target, done)?;
+            let mut message = match restored.quarantine {
                 Some(copy) => format!("{path} was restored; what it held is in {copy}"),
                 None => format!("{path} was restored"),
             };
+            for report in restored.kept {
+                message += &format!("; its new text is filed as report {report}");
+            }
+            for warning in restored.delivery.warnings {
+                message += &format!("; {warning}");
+            }
             let notice = Notice::new(NoticeKind::TargetRestored, path, message);
             notices.push(Notice { reason: verdict.reason, hint: restored.hint, ..notice });
             self.trouble.end();
@@ -113,7 +123,7 @@ impl WatchedFile {
         let stamp = ReportFile::open(&target.path).and_then(|file| file.stamp()).ok();
         let ledger = protocol.store().ledger(&target.path)?;
         // Known damage stays as it is until the file moves, or `accept` clears it.
-        let worth_retrying = target.on_change == OnChange::Restore
+        let worth_retrying = target.on_change != OnChange::Hold
             || ledger.as_ref().is_none_or(|it| it.state().damage().is_none());
         let new = Due { since: now, last_change: now };
         if self.stamp != stamp {

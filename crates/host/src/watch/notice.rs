@@ -42,6 +42,8 @@ tsuiki_core::named_enum! {
         TargetSound = "TARGET_SOUND",
         /// Held reports were delivered.
         ReportAppended = "REPORT_APPENDED",
+        /// The store's copy of it had gone bad. The message says whether that was mended.
+        StoreDamaged = "STORE_DAMAGED",
         /// Something failed, and watching goes on.
         Failed = "FAILED",
         /// The system tells of no changes in this folder, so it is polled.

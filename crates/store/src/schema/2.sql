@@ -37,3 +37,21 @@ CREATE TABLE found_entries (
 CREATE UNIQUE INDEX found_by_task ON found_entries (task, number, at, ledger);
 CREATE INDEX found_by_report ON found_entries (report) WHERE report IS NOT NULL;
 CREATE INDEX found_surprises ON found_entries (ledger) WHERE surprise AND report IS NULL;
+
+-- Covers the body, and the id, title and session of the task. Reports of format 1 have none.
+ALTER TABLE reports ADD COLUMN digest BLOB;
+
+ALTER TABLE ledgers ADD COLUMN reverting INTEGER NOT NULL DEFAULT 0; -- the restore undoes an accept
+ALTER TABLE ledgers ADD COLUMN ownership BLOB;                       -- the file's mode and owner
+ALTER TABLE ledgers ADD COLUMN token     INTEGER;                    -- as in the home's annex
+-- Format 1 did not tell the two kinds of restore apart, and let either command go on with both.
+UPDATE ledgers SET reverting = 1 WHERE restoring;
+
+-- The files in the home's quarantine folder.
+CREATE TABLE copies (
+    target INTEGER NOT NULL,
+    digest BLOB NOT NULL,
+    name   TEXT NOT NULL,
+    ledger INTEGER,                    -- set if the last restore to this ledger made it
+    UNIQUE (target, digest)
+) STRICT;

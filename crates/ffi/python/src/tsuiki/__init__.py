@@ -130,9 +130,14 @@ class Host:
         """Compares every byte of one file, or of all, with its history."""
         return self._call(replies.Verified, "verify", target=target, diff=diff)
 
-    def restore(self, target: _Path, *, previous: bool = False) -> replies.Restored:
-        """Puts a damaged file back, and keeps what it held in quarantine."""
-        return self._call(replies.Restored, "restore", target=target, previous=previous)
+    def restore(
+        self, target: _Path, *, previous: bool = False, keep: bool = False
+    ) -> replies.Restored:
+        """Puts a damaged file back, and keeps what it held in quarantine.
+
+        With `keep`, the text that its history lacks is also filed as a report.
+        """
+        return self._call(replies.Restored, "restore", target=target, previous=previous, keep=keep)
 
     def accept(self, target: _Path) -> replies.Accepted:
         """Takes a changed or missing file as it now is."""

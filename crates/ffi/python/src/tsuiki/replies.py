@@ -75,6 +75,7 @@ class Verdict(TypedDict):
     message: str | None
     hint: str | None
     diagnosis: Diagnosis | None
+    warnings: list[str]
 
 
 class TargetReply(TypedDict):
@@ -136,6 +137,7 @@ class Restored(Flushed):
     quarantine: str | None
     more_quarantine: list[str]
     mended: bool
+    kept: list[int]
     hint: str | None
 
 

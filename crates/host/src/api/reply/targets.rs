@@ -2,6 +2,7 @@
 
 use camino::Utf8PathBuf;
 use serde::Serialize;
+use tsuiki_core::ReportId;
 
 use super::{Flushed, Verdict};
 use crate::home::Target;
@@ -36,6 +37,8 @@ pub struct Restored {
     pub more_quarantine: Vec<Utf8PathBuf>,
     /// Whether the file needed mending.
     pub mended: bool,
+    /// The reports that [`keep`](field@crate::request::Restore::keep) made in this call.
+    pub kept: Vec<ReportId>,
     /// How to file the quarantined text as a report.
     pub hint: Option<String>,
     /// The delivery that followed. In JSON its fields stand beside the others.

@@ -76,14 +76,18 @@ pub struct Restore {
     /// Undoes the last `accept` instead, and keeps the reports saved since.
     #[serde(default)]
     pub previous: bool,
+    /// Also files the text that the history lacks as a report, once. If the file is not damaged,
+    /// that is the text that the last restore set aside.
+    #[serde(default)]
+    pub keep: bool,
 }
 
-setters!(Restore: target, previous as bool);
+setters!(Restore: target, previous as bool, keep as bool);
 
 impl Restore {
     /// The file at `target`, as tsuiki last knew it.
     pub fn new(target: impl Into<String>) -> Self {
-        Self { target: target.into(), previous: false }
+        Self { target: target.into(), previous: false, keep: false }
     }
 }
 

@@ -1,0 +1,140 @@
+//! Finding and mending reports whose text has gone bad on the disk.
+
+use rusqlite::params;
+use rusqlite::types::ValueRef;
+use tsuiki_core::{Body, Digest, Hasher, Reason, ReportId, Task};
+
+use crate::sql::corrupt;
+use crate::{EventKind, Ledger, Result, Store};
+
+const MARK: &str = "[tsuiki: this report was damaged in the store, and stands as it now reads]\n";
+
+/// The digest that is kept with a report. It covers all the free text of its entry.
+pub(crate) fn seal(task: &Task, body: &str) -> Digest {
+    seal_parts(
+        [&task.id, &task.title, task.session.as_deref().unwrap_or(""), body].map(str::as_bytes),
+    )
+}
+
+fn seal_parts(parts: [&[u8]; 4]) -> Digest {
+    let mut hasher = Hasher::default();
+    for part in parts {
+        hasher.update(&(part.len() as u64).to_le_bytes());
+        hasher.update(part);
+    }
+    hasher.finish()
+}
+
+/// A report's columns as they now read, which need not be as text.
+struct Stored {
+    id: Vec<u8>,
+    title: Vec<u8>,
+    session: Vec<u8>,
+    body: Vec<u8>,
+    /// Reports of format 1 have none.
+    digest: Option<Vec<u8>>,
+}
+
+impl Stored {
+    fn seal(&self, body: &[u8]) -> Digest {
+        seal_parts([&self.id, &self.title, &self.session, body])
+    }
+
+    /// Whether `body` is the one that was sent, if that can be told.
+    fn was_sent(&self, body: &[u8]) -> Option<bool> {
+        Some(*self.digest.as_ref()? == self.seal(body).0)
+    }
+}
+
+impl Store {
+    fn stored(&self, report: ReportId) -> Result<Stored> {
+        let query = "SELECT t.id, t.title, t.session, r.body, r.digest
+                     FROM reports r JOIN tasks t ON t.seq = r.task WHERE r.id = ?";
+        let stored = self.first(query, [report.0], |row| {
+            let bytes = |at: usize| match row.get_ref_unwrap(at) {
+                ValueRef::Text(bytes) | ValueRef::Blob(bytes) => Some(bytes.to_vec()),
+                _ => None,
+            };
+            let [id, title, session, body] = [0, 1, 2, 3].map(|at| bytes(at).unwrap_or_default());
+            Ok(Stored { id, title, session, body, digest: bytes(4) })
+        })?;
+        stored.ok_or_else(|| corrupt(format_args!("report {report}")))
+    }
+
+    /// Whether a report no longer reads as it was sent.
+    pub(crate) fn is_rotten(&self, report: ReportId) -> Result<bool> {
+        let stored = self.stored(report)?;
+        let is_body = || str::from_utf8(&stored.body).is_ok_and(|text| Body::new(text).is_ok());
+        Ok(!stored.was_sent(&stored.body).unwrap_or_else(is_body))
+    }
+
+    /// Takes a rotten report out of deliveries. It stays held.
+    pub(crate) fn set_aside(&self, ledger: &Ledger, report: ReportId) -> Result<()> {
+        self.execute(
+            "UPDATE queue SET reason = ?, style = NULL WHERE target = ? AND report = ?",
+            params![Reason::ReportDamaged.as_str(), ledger.target, report.0],
+        )?;
+        self.report_event(EventKind::ReportAppendFailed, Some(Reason::ReportDamaged), report)
+    }
+
+    /// Whether `body` is the text of `report`. If the stored text has rotted, this mends it.
+    pub(crate) fn recognize(&self, report: ReportId, body: &str) -> Result<bool> {
+        let stored = self.stored(report)?;
+        if stored.body == body.as_bytes() {
+            return Ok(true);
+        }
+        let was_sent = stored.was_sent(body.as_bytes()) == Some(true);
+        if was_sent {
+            self.replace_body(report, &stored, body)?;
+        }
+        Ok(was_sent)
+    }
+
+    /// Makes `body` the text of a rotten `report`, unless it is known not to be the one sent.
+    pub(crate) fn try_body(&self, report: ReportId, body: &str) -> Result<bool> {
+        let stored = self.stored(report)?;
+        let fits = stored.was_sent(body.as_bytes()).unwrap_or(stored.body.len() == body.len());
+        if fits {
+            self.replace_body(report, &stored, body)?;
+        }
+        Ok(fits)
+    }
+
+    fn replace_body(&self, report: ReportId, stored: &Stored, body: &str) -> Result<()> {
+        self.execute(
+            "UPDATE reports SET body = ?, digest = ? WHERE id = ?",
+            params![body, stored.seal(body.as_bytes()).0, report.0],
+        )?;
+        let query = "UPDATE queue SET reason = NULL
+                     WHERE report = ?1 AND target = (SELECT target FROM reports WHERE id = ?1)";
+        self.execute(query, [report.0]).map(drop)
+    }
+
+    /// Lets the rotten reports that are held for a ledger's file be delivered as they now read,
+    /// under a line that says so. Returns which they are.
+    #[doc(hidden)]
+    pub fn accept_rotten(&self, ledger: &Ledger) -> Result<Vec<ReportId>> {
+        let reports = self.all(
+            "SELECT report FROM queue WHERE target = ? AND reason = ? ORDER BY report",
+            params![ledger.target, Reason::ReportDamaged.as_str()],
+            |row| row.get(0).map(ReportId),
+        )?;
+        for &report in &reports {
+            self.write(|| {
+                // It may have been sent again since.
+                if !self.is_rotten(report)? {
+                    return Ok(());
+                }
+                let stored = self.stored(report)?;
+                let text = String::from_utf8_lossy(&stored.body).replace('\0', "\u{FFFD}");
+                let text = &text[..text.floor_char_boundary(Body::MAX_LEN - MARK.len())];
+                // Should the true text still come, it is a follow-up and no retry.
+                let query = "UPDATE retry_keys SET key = randomblob(32)
+                             WHERE report = ?1 AND task = (SELECT task FROM reports WHERE id = ?1)";
+                self.execute(query, [report.0])?;
+                self.replace_body(report, &stored, &format!("{MARK}{text}"))
+            })?;
+        }
+        Ok(reports)
+    }
+}
