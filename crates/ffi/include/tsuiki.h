@@ -153,7 +153,7 @@ int32_t tsuiki_verify(tsuiki_host *host, const char *request, size_t len, char *
 /**
  * Puts a damaged file back, and keeps what it held in quarantine.
  *
- * `{"target","previous"?}` -> `{"path","quarantine","saved","held",...}`
+ * `{"target","previous"?,"keep"?}` -> `{"path","quarantine","kept","saved","held",...}`
  */
 int32_t tsuiki_restore(tsuiki_host *host, const char *request, size_t len, char **reply_json);
 
