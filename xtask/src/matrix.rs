@@ -4,6 +4,7 @@ mod cells;
 mod check;
 mod race;
 mod simulation;
+mod spool;
 
 use std::ops::AddAssign;
 use std::time::{Instant, SystemTime};
@@ -71,10 +72,16 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         race.run(seed, disk.as_ref())?;
         return Ok(());
     }
+    if let (Some(disk), [(_, Cell::Spool(fault))]) = (&options.disk, &cells[..]) {
+        fault.run(seed, disk.as_ref())?;
+        return Ok(());
+    }
     let mut kinds = Vec::new();
     for (_, cell) in &cells {
-        if let Cell::Real(race) = cell {
-            kinds.extend(race.kinds);
+        match cell {
+            Cell::Real(race) => kinds.extend(race.kinds),
+            Cell::Spool(_) => kinds.push(race::Kind::Cli),
+            Cell::Simulated(_) => {}
         }
     }
     race::build(&kinds)?;
@@ -129,6 +136,9 @@ fn run_cell(number: usize, cell: &Cell, seed: u64, options: &Options) -> Result<
             }
             Ok(tally)
         }
+        Cell::Spool(fault) => {
+            fault.run_as_cell(number, seed).map_err(|error| Failure { seed, schedules: 0, error })
+        }
         Cell::Simulated(simulation) => {
             let schedules = options.schedules.unwrap_or(simulation.default_schedules());
             simulation.run(seed..seed + schedules)
@@ -139,6 +149,7 @@ fn run_cell(number: usize, cell: &Cell, seed: u64, options: &Options) -> Result<
 fn describe(cell: &Cell, options: &Options) -> String {
     match cell {
         Cell::Real(race) => race.to_string(),
+        Cell::Spool(fault) => fault.to_string(),
         Cell::Simulated(simulation) => {
             let schedules = options.schedules.unwrap_or(simulation.default_schedules());
             format!("{schedules} schedules of {simulation}")

@@ -2,10 +2,12 @@
 
 use super::race::{Fault, Kind, Race};
 use super::simulation::{Simulation, Trouble};
+use super::spool::SpoolFault;
 
 pub(super) enum Cell {
     Real(Race),
     Simulated(Simulation),
+    Spool(SpoolFault),
 }
 
 const KIB: usize = 1 << 10;
@@ -53,5 +55,8 @@ pub(super) fn all() -> Vec<Cell> {
         Simulated(SeveralCallers(Trouble::PowerOnly)),
         Simulated(SeveralCallers(Trouble::Kills)),
         Simulated(SeveralCallers(Trouble::IoErrors)),
+        Cell::Spool(SpoolFault::Kills),
+        Cell::Spool(SpoolFault::FullHome),
+        Simulated(Simulation::Spool),
     ]
 }

@@ -16,7 +16,7 @@ pub(super) use fault::Fault;
 use serde_json::json;
 use tsuiki_host::Host;
 use tsuiki_tests::{Scene, history};
-pub(super) use writer::{Kind, build};
+pub(super) use writer::{Kind, build, program};
 
 use super::Tally;
 use super::check::{self, Sent};
@@ -44,16 +44,23 @@ impl fmt::Display for Race {
     }
 }
 
+/// Runs cell `number` in a process for which `folder` is a small file system.
+pub(super) fn rerun_on_small_disk(number: usize, seed: u64, folder: &Utf8Path) -> Result<()> {
+    need("bwrap", "bubblewrap 0.7 or later")?;
+    let xtask = std::env::current_exe()?;
+    let line =
+        "bwrap --dev-bind / / --size 33554432 --tmpfs {} {} matrix --cell {} --seed {} --disk {}";
+    cmd!(line, folder, xtask.display(), number, seed, folder).run()?;
+    Ok(())
+}
+
 impl Race {
     pub(super) fn run_as_cell(&self, number: usize, seed: u64) -> Result<Tally> {
         let folder = fresh(target("matrix"))?;
         if self.fault != Fault::FullDisk {
             return self.run(seed, &folder);
         }
-        need("bwrap", "bubblewrap 0.7 or later")?;
-        let xtask = std::env::current_exe()?;
-        let line = "bwrap --dev-bind / / --size 33554432 --tmpfs {} {} matrix --cell {} --seed {} --disk {}";
-        cmd!(line, folder, xtask.display(), number, seed, folder).run()?;
+        rerun_on_small_disk(number, seed, &folder)?;
         Ok(Tally { reports: self.reports as u64, ..Tally::default() })
     }
 

@@ -8,6 +8,7 @@ mod group;
 mod seam;
 mod single;
 mod site;
+mod spool;
 
 use std::ops::Range;
 use std::panic::resume_unwind;
@@ -22,6 +23,8 @@ pub(super) enum Simulation {
     OneCaller(Trouble),
     /// Two to four callers, who meet at the lock and in the inbox.
     SeveralCallers(Trouble),
+    /// Senders that never try again, with kills too.
+    Spool,
 }
 
 /// What happens besides power loss. Each includes the ones before it.
@@ -42,7 +45,7 @@ const ENOUGH_TO_MEET: u64 = 20;
 impl Simulation {
     pub(super) fn default_schedules(self) -> u64 {
         match self {
-            Self::OneCaller(_) => 400,
+            Self::OneCaller(_) | Self::Spool => 400,
             Self::SeveralCallers(_) => 60,
         }
     }
@@ -76,6 +79,7 @@ impl Simulation {
         let mut tally = Tally::default();
         for seed in seeds {
             let result = match self {
+                Self::Spool => spool::run(seed),
                 Self::OneCaller(trouble) => single::run(trouble, seed),
                 Self::SeveralCallers(trouble) => group::run(trouble, seed).map(|run| run.tally),
             };
@@ -88,6 +92,7 @@ impl Simulation {
 impl fmt::Display for Simulation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Spool => write!(f, "power loss and kills, through the spool"),
             Self::OneCaller(trouble) => write!(f, "power loss, {trouble:?}"),
             Self::SeveralCallers(trouble) => write!(f, "power loss, 2 to 4 callers, {trouble:?}"),
         }

@@ -36,7 +36,7 @@ impl Kind {
     }
 }
 
-pub(super) fn program() -> String {
+pub(in crate::matrix) fn program() -> String {
     target("debug/tsuiki-under-test").into()
 }
 
