@@ -126,12 +126,24 @@ export interface ReportRecord extends Report {
 export interface Delivery {
   saved: number;
   held: ReportRecord[];
+  /** Only from `flush`, and only if some report waits. */
+  spooled?: Waiting[];
   warnings: string[];
+}
+
+/** A report in the spool that the store could not take. Each later call tries again. */
+export interface Waiting {
+  path: string;
+  task: string | null;
+  code: string;
+  message: string;
+  hint: string;
 }
 
 export interface Status {
   ok: boolean;
   held: ReportRecord[];
+  spooled: Waiting[];
   damaged: Verdict[];
   running: (Task & { since: string; lease?: Lease })[];
   sessions: ReportRecord[];

@@ -64,10 +64,9 @@ impl Slot {
         let version = self.files.last().map_or(0, |file| file.version() + 1);
         let name = Name { id: &self.id, version };
         let line = parcel.to_line();
-        // If the home cannot be made, the next folder takes the report.
-        let _ = create_home(home);
-        let mut first_error = None;
-        for folder in home.spool_folders() {
+        // A home that cannot be made, or is not this user's to write, is passed over.
+        let mut first_error = create_home(home).err();
+        for folder in home.spool_folders().into_iter().skip(usize::from(first_error.is_some())) {
             match SpoolFile::create(home, &folder, name, [&line, output]) {
                 Ok(file) => {
                     // One that stays is removed with the rest.

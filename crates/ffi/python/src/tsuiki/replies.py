@@ -109,15 +109,25 @@ class Completed(TaskReply):
     report: Report | None
 
 
+class Waiting(TypedDict):
+    path: str
+    task: str | None
+    code: str
+    message: str
+    hint: str
+
+
 class Flushed(TypedDict):
     saved: int
     held: list[Record]
+    spooled: NotRequired[list[Waiting]]
     warnings: list[str]
 
 
 class Status(TypedDict):
     ok: bool
     held: list[Record]
+    spooled: list[Waiting]
     damaged: list[Verdict]
     running: list[Running]
     sessions: list[Record]
