@@ -10,7 +10,7 @@ const READERS: [&str; 7] =
 #[test]
 fn a_mistyped_home_is_an_error_for_commands_that_only_read() {
     let s = scene();
-    for line in READERS.iter().chain(&["task show t"]) {
+    for line in READERS.iter().chain(&["task show t", "backup copy.db"]) {
         for flag in ["", "--home hoem"] {
             assert_eq!(s.json(1, &format!("{flag} {line}"))["error"]["code"], "HOME_NOT_FOUND");
         }

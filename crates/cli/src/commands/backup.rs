@@ -22,7 +22,7 @@ pub(super) fn run(context: &Context, args: BackupArgs) -> Result {
     if args.put_back {
         context.output.reply(&context.home()?.put_back(&args.file)?);
     } else {
-        context.output.reply(&context.host()?.backup(&Backup::new(args.file))?);
+        context.output.reply(&context.existing_host()?.backup(&Backup::new(args.file))?);
     }
     Ok(Exit::Done)
 }
