@@ -105,6 +105,8 @@ fn a_retry_that_is_held_behind_an_edit_is_found_after_the_accept() {
     assert_held(&s.report("u", "Other."), "PREFIX_MISMATCH");
     assert_eq!(s.ok("accept a.txt")["saved"], 2);
     assert_eq!(headers(&s, "a.txt"), ["1 t", "3 u"]);
+    s.ok("restore a.txt --previous");
+    assert_eq!((s.count("a.txt", "Once."), s.count("a.txt", "Other.")), (1, 1));
 }
 
 #[test]

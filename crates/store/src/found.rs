@@ -148,6 +148,18 @@ impl Store {
         })
     }
 
+    /// Queues the reports that were found in `current`, and that `previous` lacks.
+    pub(crate) fn requeue_found(&self, current: &Ledger, previous: &Ledger) -> Result<()> {
+        self.execute(
+            "INSERT OR IGNORE INTO queue (target, report)
+             SELECT ?1, report FROM found_entries f WHERE ledger = ?2 AND report IS NOT NULL
+             AND NOT EXISTS (SELECT 1 FROM found_entries WHERE report = f.report AND ledger = ?3)
+             AND NOT EXISTS (SELECT 1 FROM segments INDEXED BY segments_by_report WHERE report = f.report AND ledger = ?3)",
+            [current.target, current.id, previous.id],
+        )
+        .map(drop)
+    }
+
     /// Makes a saved report of each entry that is none yet, and a task for it if there is none.
     /// Returns how many there were.
     pub fn recover_entries(

@@ -175,6 +175,7 @@ impl Store {
                  (SELECT 1 FROM segments INDEXED BY segments_by_report WHERE report = s.report AND ledger = ?3)",
                 [current.target, current.id, previous.id],
             )?;
+            self.requeue_found(current, previous)?;
             self.execute("UPDATE targets SET ledger = ? WHERE id = ?", [previous.id, current.target])?;
             self.update(previous)
         })
