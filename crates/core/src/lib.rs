@@ -24,6 +24,7 @@ mod entry;
 #[doc(hidden)]
 pub mod fault;
 mod found;
+mod meta;
 mod names;
 mod ownership;
 mod path;
@@ -42,6 +43,7 @@ pub use edges::Edges;
 pub use encoding::{Encoding, EncodingCheck, Newline};
 pub use entry::{Entry, FoundHeader, Header, Layout, ReportId, Style};
 pub use found::{EntryReader, FoundEntry};
+pub use meta::{Meta, MetaError, MetaValue};
 pub use names::UnknownName;
 #[doc(hidden)]
 pub use ownership::Ownership;

@@ -2,7 +2,7 @@
 
 use camino::Utf8Path;
 use rusqlite::params;
-use tsuiki_core::{Body, Digest, Hasher, Label, Outcome, ReportId, Task};
+use tsuiki_core::{Body, Digest, Hasher, Label, Meta, Outcome, ReportId, Task};
 
 use crate::numbers::NEXT_REPORT;
 use crate::rot::seal;
@@ -15,6 +15,7 @@ pub struct Submission<'a> {
     pub(crate) body: Body<'a>,
     key: Digest,
     ticket: i64,
+    meta: &'a Meta,
 }
 
 impl<'a> Submission<'a> {
@@ -27,7 +28,14 @@ impl<'a> Submission<'a> {
         let mut hasher = Hasher::default();
         hasher.update(kind.as_bytes());
         hasher.update(text.as_bytes());
-        Self { body, key: hasher.finish(), ticket: 0 }
+        Self { body, key: hasher.finish(), ticket: 0, meta: const { &Meta::new() } }
+    }
+
+    /// Gives it values to keep beside the body. They play no part in telling a retry from a
+    /// follow-up, so a retry leaves the first ones as they are.
+    #[must_use]
+    pub fn meta(self, meta: &'a Meta) -> Self {
+        Self { meta, ..self }
     }
 
     /// Its text.
@@ -212,6 +220,7 @@ impl Store {
             params![seq, report.key.0, id, report.ticket],
         )?;
         self.execute("INSERT INTO queue (target, report) VALUES (?, ?)", [target, id])?;
+        self.insert_meta(ReportId(id), report.meta)?;
         Ok(ReportId(id))
     }
 }

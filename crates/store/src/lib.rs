@@ -28,6 +28,7 @@ mod events;
 mod found;
 mod leases;
 mod ledger;
+mod meta;
 mod numbers;
 mod queue;
 mod reports;

@@ -41,6 +41,18 @@ CREATE INDEX found_surprises ON found_entries (ledger) WHERE surprise AND report
 -- Covers the body, and the id, title and session of the task. Reports of format 1 have none.
 ALTER TABLE reports ADD COLUMN digest BLOB;
 
+-- A report with no values has no row here, and so costs no page in its commit.
+CREATE TABLE meta (
+    report INTEGER NOT NULL,
+    key    TEXT NOT NULL,
+    value  ANY NOT NULL,               -- text, a number, or x'01' for true and x'00' for false
+    PRIMARY KEY (report, key)
+) STRICT, WITHOUT ROWID;
+
+-- Numbers are not in the order of time once a clock has stepped back, or after a rebuild.
+CREATE INDEX reports_by_time ON reports (at);
+CREATE INDEX events_by_task ON events (task) WHERE task IS NOT NULL;
+
 ALTER TABLE ledgers ADD COLUMN reverting INTEGER NOT NULL DEFAULT 0; -- the restore undoes an accept
 ALTER TABLE ledgers ADD COLUMN ownership BLOB;                       -- the file's mode and owner
 ALTER TABLE ledgers ADD COLUMN token     INTEGER;                    -- as in the home's annex
