@@ -4,6 +4,7 @@
 //! output for a given [`Style`] must never change. A new format is a new [`Layout`].
 
 mod header;
+mod template;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -11,6 +12,7 @@ use std::fmt;
 pub(crate) use self::header::OPENING;
 use self::header::REPORT_FIELD;
 pub use self::header::{FoundHeader, Header};
+pub use self::template::{Template, TemplateError};
 use crate::{Body, Encoding, Newline};
 
 /// The number of a report, unique within a store.
@@ -20,6 +22,18 @@ pub struct ReportId(pub i64);
 impl fmt::Display for ReportId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
+    }
+}
+
+crate::named_enum! {
+    /// The kind of file that a destination is.
+    pub enum Format {
+        /// Plain text.
+        Text = "text",
+        /// CommonMark, with a section for each entry.
+        Markdown = "markdown" | "md",
+        /// A line of JSON for each entry.
+        JsonLines = "jsonl",
     }
 }
 

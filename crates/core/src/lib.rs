@@ -41,7 +41,9 @@ pub use destinations::{DestinationError, Destinations};
 pub use digest::{Digest, Hasher};
 pub use edges::Edges;
 pub use encoding::{Encoding, EncodingCheck, Newline};
-pub use entry::{Entry, FoundHeader, Header, Layout, ReportId, Style};
+pub use entry::{
+    Entry, Format, FoundHeader, Header, Layout, ReportId, Style, Template, TemplateError,
+};
 pub use found::{EntryReader, FoundEntry};
 pub use meta::{Meta, MetaError, MetaValue};
 pub use names::UnknownName;

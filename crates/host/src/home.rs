@@ -7,6 +7,7 @@ mod open;
 mod place;
 mod progress;
 mod spool;
+mod zone;
 
 use std::{fs, io};
 
@@ -20,6 +21,7 @@ pub(crate) use self::draft::{Draft, Settings};
 pub(crate) use self::open::{OpenHome, PooledStore, locked};
 pub(crate) use self::progress::Pass;
 pub use self::progress::Progress;
+pub use self::zone::{UnknownZone, Zone};
 use crate::{Code, Error, Result};
 
 const CONFIG: &str = "config.toml";

@@ -38,10 +38,11 @@ pub use api::{Host, input, reply, request};
 pub use error::{Code, Error};
 #[doc(hidden)]
 pub use home::real_path;
-pub use home::{Home, OnChange, Progress, Target};
+pub use home::{Home, OnChange, Progress, Target, UnknownZone, Zone};
 pub use inspect::{Change, Diagnosis};
 pub use tsuiki_core::{
-    Encoding, Newline, Outcome, Period, Reason, ReportId, Task, TaskStatus, Timestamp,
+    Encoding, Format, Newline, Outcome, Period, Reason, ReportId, Task, TaskStatus, Template,
+    TemplateError, Timestamp,
 };
 pub use tsuiki_store::{Event, EventKind, Lease};
 pub use watch::{Notice, NoticeKind};

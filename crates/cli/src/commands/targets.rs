@@ -3,7 +3,7 @@
 use clap::Subcommand;
 use tsuiki_host::reply::TargetReply;
 use tsuiki_host::request::AddTarget;
-use tsuiki_host::{Encoding, Newline, OnChange, Target};
+use tsuiki_host::{Encoding, Format, Newline, OnChange, Target, Template, Zone};
 
 use crate::context::Context;
 use crate::exit::{Exit, Result};
@@ -30,6 +30,15 @@ pub(crate) enum TargetCommand {
         /// What to do on finding damage: hold, restore or repair
         #[arg(long, value_name = "POLICY")]
         on_change: Option<OnChange>,
+        /// The format of new entries: text, markdown or jsonl
+        #[arg(long)]
+        format: Option<Format>,
+        /// The zone of their times, such as Asia/Tokyo, or local
+        #[arg(long, value_name = "ZONE")]
+        time_zone: Option<Zone>,
+        /// Their heading, such as '{time} {title}'
+        #[arg(long, value_name = "TEMPLATE")]
+        heading: Option<Template>,
     },
     /// List the allowed files
     List,
@@ -43,13 +52,26 @@ pub(crate) enum TargetCommand {
 pub(super) fn run(context: &Context, command: TargetCommand) -> Result {
     let output = &context.output;
     match command {
-        TargetCommand::Add { path, sessions, default, encoding, newline, on_change } => {
+        TargetCommand::Add {
+            path,
+            sessions,
+            default,
+            encoding,
+            newline,
+            on_change,
+            format,
+            time_zone,
+            heading,
+        } => {
             let mut request = AddTarget::new(path);
             request.sessions = sessions;
             request.default = default;
             request.encoding = encoding;
             request.newline = newline;
             request.on_change = on_change;
+            request.format = format;
+            request.time_zone = time_zone;
+            request.heading = heading;
             output.reply(&context.host_without_warning()?.add_target(&request)?);
         }
         TargetCommand::List => {
@@ -74,6 +96,15 @@ impl Plain for Target {
         settings.push(self.encoding.to_string());
         if let Some(newline) = self.newline {
             settings.push(newline.to_string());
+        }
+        if let Some(format) = self.format {
+            settings.push(format.to_string());
+        }
+        if let Some(zone) = &self.time_zone {
+            settings.push(format!("time zone {}", zone.as_str()));
+        }
+        if let Some(heading) = &self.heading {
+            settings.push(format!("heading {}", one_line(heading.as_str())));
         }
         if self.on_change != OnChange::Hold {
             settings.push(format!("on change {}", self.on_change));

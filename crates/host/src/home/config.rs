@@ -3,10 +3,11 @@
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 use tsuiki_core::{
-    AllowedPath, Allowlist, DestinationError, Destinations, Encoding, Label, Newline, NotAllowed,
+    AllowedPath, Allowlist, DestinationError, Destinations, Encoding, Format, Label, Newline,
+    NotAllowed, Template,
 };
 
-use super::Home;
+use super::{Home, Zone};
 use crate::{Code, Error, Result};
 
 /// A file on the allowlist, and its settings.
@@ -26,6 +27,15 @@ pub struct Target {
     pub newline: Option<Newline>,
     /// What a delivery or `watch` does on finding damage.
     pub on_change: OnChange,
+    /// The format of new entries. With `None` it is text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub format: Option<Format>,
+    /// The zone of the times in new entries. With `None` it is UTC.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time_zone: Option<Zone>,
+    /// The heading of new entries.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub heading: Option<Template>,
 }
 
 tsuiki_core::named_enum! {
@@ -62,6 +72,9 @@ struct TargetTable {
     newline: Option<Newline>,
     #[serde(default)]
     on_change: OnChange,
+    format: Option<Format>,
+    time_zone: Option<Zone>,
+    heading: Option<Template>,
 }
 
 /// A checked config.
@@ -104,20 +117,30 @@ impl Config {
         }
         let default = destinations.resolve(None, None).ok();
         let mut targets = Vec::<Target>::new();
-        for TargetTable { path, sessions, encoding, newline, on_change } in written.targets {
-            let path = destinations.allowlist().check(path)?;
+        for table in written.targets {
+            let path = destinations.allowlist().check(table.path)?;
             if home.owns(&path) {
                 return Err(format!("{path} is one of tsuiki's own files").into());
             }
             if targets.iter().any(|listed| listed.path == path) {
                 return Err(format!("{path} is listed twice").into());
             }
-            for session in &sessions {
+            for session in &table.sessions {
                 Label::new(session).map_err(|error| format!("a session name {error}"))?;
                 destinations.add_session(session, path.as_str())?;
             }
             let default = default.as_ref() == Some(&path);
-            targets.push(Target { path, sessions, default, encoding, newline, on_change });
+            targets.push(Target {
+                path,
+                sessions: table.sessions,
+                default,
+                encoding: table.encoding,
+                newline: table.newline,
+                on_change: table.on_change,
+                format: table.format,
+                time_zone: table.time_zone,
+                heading: table.heading,
+            });
         }
         Ok(Self { source, destinations, targets })
     }
@@ -155,6 +178,9 @@ impl Target {
             encoding: Encoding::default(),
             newline: None,
             on_change: OnChange::default(),
+            format: None,
+            time_zone: None,
+            heading: None,
         })
     }
 

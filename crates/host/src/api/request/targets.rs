@@ -1,10 +1,10 @@
 //! Requests about files.
 
 use serde::Deserialize;
-use tsuiki_core::{Encoding, Newline};
+use tsuiki_core::{Encoding, Format, Newline, Template};
 
 use super::setters;
-use crate::home::{OnChange, Settings};
+use crate::home::{OnChange, Settings, Zone};
 
 /// Puts a file on the allowlist, or changes its settings. Those left unset stay as they are.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -25,9 +25,16 @@ pub struct AddTarget {
     pub newline: Option<Newline>,
     /// What to do on finding damage.
     pub on_change: Option<OnChange>,
+    /// The format of new entries.
+    pub format: Option<Format>,
+    /// The zone of the times in new entries.
+    pub time_zone: Option<Zone>,
+    /// The heading of new entries.
+    pub heading: Option<Template>,
 }
 
 setters!(AddTarget: path, sessions as Vec<String>, encoding as Encoding, newline as Newline, on_change as OnChange);
+setters!(AddTarget: format as Format, time_zone as Zone, heading as Template);
 
 impl AddTarget {
     /// The file at `path`, with no settings.
@@ -46,6 +53,9 @@ impl AddTarget {
             ("encoding", self.encoding.map(Encoding::as_str)),
             ("newline", self.newline.map(Newline::as_str)),
             ("on_change", self.on_change.map(OnChange::as_str)),
+            ("format", self.format.map(Format::as_str)),
+            ("time_zone", self.time_zone.as_ref().map(Zone::as_str)),
+            ("heading", self.heading.as_ref().map(Template::as_str)),
         ];
         let values = named.into_iter().filter_map(|(key, value)| Some((key, value?.into())));
         Settings { default: self.default, sessions: &self.sessions, values: values.collect() }
