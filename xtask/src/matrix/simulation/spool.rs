@@ -39,9 +39,13 @@ pub(super) fn run(seed: u64) -> Result<Tally> {
             machine.call(&site, &mut random, || Ok(site.open()?.flush().map(drop)?))?;
         }
     }
-    site.check_delivered(&mut sent)?;
-    let image = machine.state().lose_power();
-    image.boot(&site)?;
+    // A kill between a removal and its sync lets the first power loss bring a file back.
+    for _ in 0..2 {
+        site.check_delivered(&mut sent)?;
+        let mut state = machine.state();
+        state.lose_power().boot(&site)?;
+        *state = State::boot(&site, random.fork());
+    }
     ensure!(files(&site.home.join("spool")).is_empty(), "text is left in the spool");
     Ok(Tally { reports: sent.len() as u64, schedules: 1, ..Tally::default() })
 }
