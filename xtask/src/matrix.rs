@@ -81,7 +81,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         match cell {
             Cell::Real(race) => kinds.extend(race.kinds),
             Cell::Spool(_) => kinds.push(race::Kind::Cli),
-            Cell::Simulated(_) => {}
+            Cell::Simulated(_) | Cell::Forgetting => {}
         }
     }
     race::build(&kinds)?;
@@ -136,6 +136,9 @@ fn run_cell(number: usize, cell: &Cell, seed: u64, options: &Options) -> Result<
             }
             Ok(tally)
         }
+        Cell::Forgetting => {
+            race::forgetting::run(seed).map_err(|error| Failure { seed, schedules: 0, error })
+        }
         Cell::Spool(fault) => {
             fault.run_as_cell(number, seed).map_err(|error| Failure { seed, schedules: 0, error })
         }
@@ -149,6 +152,7 @@ fn run_cell(number: usize, cell: &Cell, seed: u64, options: &Options) -> Result<
 fn describe(cell: &Cell, options: &Options) -> String {
     match cell {
         Cell::Real(race) => race.to_string(),
+        Cell::Forgetting => "Cli, 2 files, StepKills, a store lost, cut or rolled back".into(),
         Cell::Spool(fault) => fault.to_string(),
         Cell::Simulated(simulation) => {
             let schedules = options.schedules.unwrap_or(simulation.default_schedules());

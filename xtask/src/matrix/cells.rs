@@ -8,6 +8,8 @@ pub(super) enum Cell {
     Real(Race),
     Simulated(Simulation),
     Spool(SpoolFault),
+    /// A store that is lost or rolled back.
+    Forgetting,
 }
 
 const KIB: usize = 1 << 10;
@@ -58,5 +60,6 @@ pub(super) fn all() -> Vec<Cell> {
         Cell::Spool(SpoolFault::Kills),
         Cell::Spool(SpoolFault::FullHome),
         Simulated(Simulation::Spool),
+        Cell::Forgetting,
     ]
 }

@@ -2,6 +2,7 @@
 
 mod actors;
 mod fault;
+pub(super) mod forgetting;
 mod writer;
 
 use std::sync::atomic::Ordering::Relaxed;
