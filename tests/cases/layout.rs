@@ -9,9 +9,10 @@ fn each_crate_uses_only_what_it_may() {
         ("core", ""),
         ("append", "tsuiki-core"),
         ("store", "tsuiki-core rusqlite"),
-        ("host", "tsuiki-core tsuiki-append tsuiki-store"),
-        ("agent", "tsuiki-core tsuiki-host tokio"),
-        ("cli", "tsuiki-core tsuiki-host tsuiki-agent clap"),
+        ("git", "tsuiki-core"),
+        ("host", "tsuiki-git tsuiki-core tsuiki-append tsuiki-store"),
+        ("agent", "tsuiki-git tsuiki-core tsuiki-host tokio"),
+        ("cli", "tsuiki-git tsuiki-core tsuiki-host tsuiki-agent clap"),
         ("ffi", "tsuiki-core tsuiki-host"),
     ] {
         let manifest = std::fs::read_to_string(format!("../crates/{name}/Cargo.toml")).unwrap();
