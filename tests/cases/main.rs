@@ -12,6 +12,7 @@ mod hook;
 mod keep;
 mod layout;
 mod leases;
+mod log;
 mod mcp;
 mod rot;
 mod run;

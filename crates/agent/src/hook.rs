@@ -79,7 +79,7 @@ fn file_report(
         key: payload.turn().map(|turn| fingerprint([turn, &text])),
         unless_last: payload.turn().is_none(),
         summary: Some(text),
-        output: None,
+        ..Parcel::default()
     };
     let spooled = Spooled::new(home, parcel);
     let host = match Host::open(Some(home.path())) {

@@ -162,10 +162,11 @@ pub fn run(
     let mut transcript = Transcript::new(log, request.encoding);
     let ending =
         execute(host, request, &task.id, mounts.as_ref(), &mut signals, &mut transcript, output);
-    let Transcript { capture, log, mut warnings, .. } = transcript;
+    let Transcript { capture, mut log, mut warnings, .. } = transcript;
     let outcome = match ending {
         Ok(ending) => {
             let text = capture.text(request.encoding, &mut warnings);
+            log.set_meta(format::usage(request.format, &text));
             let answer = format::answer(request.format, text, &mut warnings);
             Outcome::of_ending(ending, signals.interrupted(), answer, &mut warnings)
         }

@@ -10,7 +10,8 @@ mod profile;
 
 use camino::Utf8PathBuf;
 pub(crate) use profile::{
-    Answer, Call, CallKind, Hooks, Instructions, JsonValues, Profile, TurnEnd, id_text,
+    Answer, Call, CallKind, Hooks, Instructions, JsonValues, Profile, TurnEnd, Usage, id_text,
+    total,
 };
 
 /// Defines [`Tool`] and its look-ups from one table, so that they cannot disagree.

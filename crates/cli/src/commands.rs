@@ -6,6 +6,7 @@
 mod agents;
 mod backup;
 mod completions;
+mod log;
 mod rebuild;
 mod recovery;
 mod reports;
@@ -55,7 +56,7 @@ pub(crate) enum Command {
     /// Show held reports, damaged files, running tasks and each session's last report
     Status,
     /// Print reports from the store, oldest first
-    Log(reports::LogArgs),
+    Log(log::LogArgs),
     /// Print what has happened, as codes and sizes
     Events(status::EventsArgs),
     /// Compare every byte of the files with their history
@@ -91,7 +92,7 @@ impl Command {
             Self::Complete(args) => reports::complete(context, args),
             Self::Flush => reports::flush(context),
             Self::Status => status::status(context),
-            Self::Log(args) => reports::log(context, args),
+            Self::Log(args) => log::run(context, args),
             Self::Events(args) => status::events(context, args),
             Self::Verify(args) => recovery::verify(context, args),
             Self::Restore(args) => recovery::restore(context, args),

@@ -77,6 +77,14 @@ static void leases(void) {
     CHECK(gives(tsuiki_task_claim, host, "{\"worker\":\"ann\"}", TSUIKI_ERROR, "no lease"));
 }
 
+static void reading(void) {
+    CHECK(ok(tsuiki_task_add, "{\"id\":\"m\",\"title\":\"Work\"}", "pending"));
+    CHECK(ok(tsuiki_complete, "{\"task\":\"m\",\"ok\":false,\"summary\":\"カナ\",\"meta\":{\"n\":7}}", "saved"));
+    CHECK(ok(tsuiki_log, "{\"search\":\"ｶﾅ\",\"since\":\"1h\",\"failed\":true}", "\"meta\":{\"n\":7}"));
+    CHECK(ok(tsuiki_task_list, "{\"status\":\"failed\"}", "[{\"id\":\"m\""));
+    CHECK(gives(tsuiki_log, host, "{\"since\":\"soon\"}", TSUIKI_ERROR, "REQUEST_INVALID"));
+}
+
 static void in_a_forked_child(void) {
     int status, number = 99;
     if (fork() == 0) {
@@ -121,6 +129,7 @@ int main(void) {
     CHECK(ok(tsuiki_accept, "{\"target\":\"a.txt\"}", "\"changed\":false"));
     CHECK(ok(tsuiki_backup, "{\"path\":\"backup.db\"}", "\"size\":"));
     CHECK(ok(tsuiki_log, "{\"n\":1}", "\"body\":\"完了\""));
+    reading();
     tsuiki_close(host);
     puts("C: ok");
     return 0;

@@ -10,6 +10,8 @@ export class Host {
   claim(request?: LeaseTerms & { session?: string }): Promise<{ task: Task | null; lease?: Lease }>;
   /** Starts a task's lease anew. It rejects with LEASE_LOST if the worker has lost the task. */
   renew(request: LeaseTerms & { task: Id }): Promise<{ task: Task; lease: Lease; warnings: string[] }>;
+  /** Tasks, oldest first. */
+  listTasks(request?: { status?: Task["status"] }): Promise<{ tasks: Task[] }>;
   showTask(request: { task: Id }): Promise<{ task: Task; reports: ReportRecord[] }>;
   /** Puts a failed or running task back to pending. */
   retry(request: { task: Id }): Promise<{ task: Task; warnings: string[] }>;
@@ -18,8 +20,8 @@ export class Host {
   /** Tries again to deliver held reports. */
   flush(): Promise<Delivery>;
   status(): Promise<Status>;
-  /** Reports with their text, oldest first. */
-  log(request?: Log): Promise<{ reports: ReportRecord[] }>;
+  /** Reports with their text, oldest first. A search also finds lines of adopted text. */
+  log(request?: Log): Promise<{ reports: ReportRecord[]; adopted?: AdoptedLine[] }>;
   /** Compares every byte of one file, or of all, with its history. */
   verify(request?: { target?: string; diff?: boolean }): Promise<{ targets: Verdict[] }>;
   /** Puts a damaged file back, and keeps what it held in quarantine. `keep` files its new text. */
@@ -84,13 +86,34 @@ export interface Complete {
   summary?: string | null;
   /** What tells a retry from a follow-up, in place of the text itself. */
   key?: string | null;
+  /** Values to keep with the report: up to 32, a string being one line of up to 1024 bytes. */
+  meta?: Meta;
 }
+
+export type Meta = Record<string, string | number | boolean>;
 
 export interface Log {
   session?: string;
   task?: Id;
+  target?: string;
+  /** Such as "2026-12-25", "2026-12-25 09:30" or "2h". */
+  since?: string | Date;
+  /** A day counts to its end. */
+  until?: string | Date;
+  failed?: boolean;
+  /** Text in any case or width. */
+  search?: string;
+  /** Exact text. */
   grep?: string;
+  /** The highest id seen so far, to get what is new. */
+  after?: number;
   n?: number;
+}
+
+export interface AdoptedLine {
+  path: string;
+  line: number;
+  text: string;
 }
 
 export interface Task {
@@ -121,6 +144,7 @@ export interface ReportRecord extends Report {
   at: string;
   size: number;
   body?: string;
+  meta?: Meta;
 }
 
 export interface Delivery {

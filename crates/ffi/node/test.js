@@ -69,6 +69,19 @@ test("a task whose lease ran out goes to another worker", async (t) => {
   await assert.rejects(host.renew({ task: "t", worker: "ann" }), { code: "LEASE_LOST" });
 });
 
+test("the log is filtered, searched and followed, and has meta", async (t) => {
+  const { host, file } = await scene(t);
+  writeFileSync(file, "古いカナ\n", { flag: "a" });
+  await host.addTask({ id: "t", title: "Work" });
+  const meta = { cost: 0.25, cached: true, ticket: "7" };
+  await host.complete({ task: "t", ok: false, summary: "カナ", meta });
+  const { reports, adopted } = await host.log({ search: "ｶﾅ" });
+  assert.deepEqual([reports[0].meta, adopted?.[0].text], [meta, "古いカナ"]);
+  assert.equal((await host.log({ since: new Date(0), failed: true })).reports.length, 1);
+  assert.deepEqual(await host.log({ after: Number(reports[0].id) }), { reports: [] });
+  assert.equal((await host.listTasks({ status: "failed" })).tasks[0].id, "t");
+});
+
 test("a wait for a lock leaves the event loop free", { skip: process.platform !== "linux" }, async (t) => {
   const { host, home } = await scene(t);
   await host.addTask({ id: "t", title: "Work" });

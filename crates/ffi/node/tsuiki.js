@@ -68,6 +68,7 @@ export class Host {
   addTask = this.#call("task_add");
   claim = this.#call("task_claim");
   renew = this.#call("task_renew");
+  listTasks = this.#call("task_list");
   showTask = this.#call("task_show");
   retry = this.#call("task_retry");
   complete = this.#call("complete");

@@ -73,6 +73,19 @@ class Wrapper(unittest.TestCase):
             host.renew("t", worker="ann")
         self.assertEqual(raised.exception.code, "LEASE_LOST")
 
+    def test_the_log_is_filtered_searched_and_followed_and_has_meta(self) -> None:
+        host = self.host
+        with self.file.open("a", encoding="utf-8") as file:
+            file.write("古いカナ\n")
+        host.add_task("Work", id="t")
+        host.complete("t", "カナ", ok=False, meta={"cost": 0.25, "cached": True})
+        found = host.log(search="ｶﾅ", target=self.file)
+        self.assertEqual(found["reports"][0]["meta"], {"cost": 0.25, "cached": True})
+        self.assertEqual(found["adopted"][0]["text"], "古いカナ")
+        self.assertEqual(len(host.log(since="1h", failed=True)["reports"]), 1)
+        self.assertEqual(host.log(after=found["reports"][0]["id"]), {"reports": []})
+        self.assertEqual(host.list_tasks("failed")["tasks"][0]["id"], "t")
+
     @unittest.skipUnless(hasattr(os, "fork"), "needs fork")
     def test_a_forked_child_needs_its_own_handle(self) -> None:
         self.host.add_task("Work", id="t")

@@ -9,11 +9,12 @@
 
 mod boundary;
 mod handle;
+mod lists;
 
 use std::ffi::{CString, c_char};
 
+use ::tsuiki_host::Host;
 use ::tsuiki_host::request::{TargetPath, TaskId};
-use ::tsuiki_host::{Error, Host};
 use boundary::{Call, answer};
 pub use handle::tsuiki_host;
 use serde::Deserialize;
@@ -129,6 +130,20 @@ pub unsafe extern "C" fn tsuiki_task_renew(
     unsafe { Call::new(host, request, len, reply_json) }.run(Host::renew)
 }
 
+/// Tasks, oldest first.
+///
+/// `{"status"?}` -> `{"tasks"}`
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tsuiki_task_list(
+    host: *mut tsuiki_host,
+    request: *const c_char,
+    len: usize,
+    reply_json: *mut *mut c_char,
+) -> i32 {
+    // SAFETY: the header's contract.
+    unsafe { Call::new(host, request, len, reply_json) }.run(lists::tasks)
+}
+
 /// A task and its reports.
 ///
 /// `{"task"}` -> `{"task","reports"}`
@@ -162,7 +177,7 @@ pub unsafe extern "C" fn tsuiki_task_retry(
 /// Records how a task ended, and appends its report. A report that is held or refused is still
 /// TSUIKI_OK: the outcome is recorded, and the report's "state" says the rest.
 ///
-/// `{"task","ok"?,"summary"?,"key"?}` -> `{"task","report","warnings"}`
+/// `{"task","ok"?,"summary"?,"key"?,"meta"?}` -> `{"task","report","warnings"}`
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tsuiki_complete(
     host: *mut tsuiki_host,
@@ -203,8 +218,11 @@ pub unsafe extern "C" fn tsuiki_status(
 }
 
 /// Reports with their text, oldest first. Each is a line of `tsuiki log --json`.
+/// A search also finds lines of adopted text. To follow the log, call again with the highest id
+/// seen so far as "after".
 ///
-/// `{"session"?,"task"?,"grep"?,"n"?}` -> `{"reports"}`
+/// `{"session"?,"task"?,"target"?,"since"?,"until"?,"failed"?,"search"?,"grep"?,"after"?,"n"?}`
+/// -> `{"reports","adopted"?}`
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tsuiki_log(
     host: *mut tsuiki_host,
@@ -213,7 +231,7 @@ pub unsafe extern "C" fn tsuiki_log(
     reply_json: *mut *mut c_char,
 ) -> i32 {
     // SAFETY: the header's contract.
-    unsafe { Call::new(host, request, len, reply_json) }.run(log)
+    unsafe { Call::new(host, request, len, reply_json) }.run(lists::log)
 }
 
 /// Compares every byte of one file, or of all, with its history. Damage is still TSUIKI_OK.
@@ -276,12 +294,3 @@ pub unsafe extern "C" fn tsuiki_backup(
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct EmptyRequest {}
-
-fn log(host: &Host, request: &::tsuiki_host::request::Log) -> Result<serde_json::Value, Error> {
-    let mut reports = Vec::new();
-    host.log(request, |record| {
-        reports.push(record);
-        Ok::<_, Error>(())
-    })?;
-    Ok(serde_json::json!({ "reports": reports }))
-}

@@ -104,12 +104,9 @@ impl Store {
 
     /// The events of one task, or all, oldest first.
     pub fn events(&self, task: Option<&str>) -> impl Iterator<Item = Result<Event>> {
-        let query = "SELECT id, at, type, reason, (SELECT id FROM tasks WHERE seq = task), report,
-                            (SELECT path FROM targets WHERE id = target), size
-                     FROM events WHERE id > ?1 AND (?2 IS NULL OR task = (SELECT seq FROM tasks WHERE id = ?2))
-                     ORDER BY id LIMIT 512";
+        let query = query(task.is_some());
         paged(0, move |after| {
-            self.all(query, params![after, task], |row| {
+            self.all(&query, params![after, task], |row| {
                 let event = Event {
                     id: row.get(0)?,
                     at: Timestamp::from_unix(row.get(1)?),
@@ -124,4 +121,15 @@ impl Store {
             })
         })
     }
+}
+
+/// Two texts, since `?2 IS NULL OR` would keep SQLite from using the index.
+pub(crate) fn query(of_one_task: bool) -> String {
+    let filter =
+        if of_one_task { "task = (SELECT seq FROM tasks WHERE id = ?2)" } else { "?2 IS NULL" };
+    format!(
+        "SELECT id, at, type, reason, (SELECT id FROM tasks WHERE seq = task), report,
+                (SELECT path FROM targets WHERE id = target), size
+         FROM events WHERE id > ?1 AND {filter} ORDER BY id LIMIT 512"
+    )
 }

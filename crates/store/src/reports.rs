@@ -1,12 +1,15 @@
 //! Reading reports.
 
+mod log;
+
 use std::ops::Range;
 
 use camino::Utf8PathBuf;
-use rusqlite::{Row, params};
+pub use log::LogFilter;
+use rusqlite::Row;
 use tsuiki_core::{Body, Entry, Header, Outcome, Reason, ReportId, Style, Task, Timestamp};
 
-use crate::sql::{RowExt, corrupt, paged};
+use crate::sql::{RowExt, corrupt};
 use crate::tasks::read_task;
 use crate::{Result, Store};
 
@@ -40,20 +43,6 @@ pub enum ReportState {
     Saved(Option<Range<u64>>),
     /// Not yet, for this reason; `None` if no delivery has failed.
     Held(Option<Reason>),
-}
-
-/// Which reports [`Store::log`] lists. The default is all of them.
-#[derive(Debug, Clone, Copy, Default)]
-#[non_exhaustive]
-pub struct LogFilter<'a> {
-    /// Only this session's.
-    pub session: Option<&'a str>,
-    /// Only this task's.
-    pub task: Option<&'a str>,
-    /// Only those with this exact text in their body or title.
-    pub containing: Option<&'a str>,
-    /// Only the latest so many.
-    pub last: Option<u32>,
 }
 
 const SELECT: &str = "
@@ -118,38 +107,6 @@ impl Store {
             Ok(body.ok().map(|body| Entry::new(header, body, style)))
         })?;
         entry.flatten().ok_or_else(|| missing(id))
-    }
-
-    /// The reports that pass `filter`, oldest first.
-    pub fn log(&self, filter: LogFilter<'_>) -> Result<impl Iterator<Item = Result<Report>>> {
-        let LogFilter { session, task, containing, last } = filter;
-        // Separate texts, not `?1 IS NULL OR`, so that SQLite can use an index.
-        let clauses = [
-            session.map_or("?1 IS NULL", |_| "session = ?1"),
-            task.map_or("?2 IS NULL", |_| {
-                "id IN (SELECT report FROM retry_keys WHERE task = (SELECT seq FROM tasks WHERE id = ?2))"
-            }),
-            containing.map_or("?3 IS NULL", |_| {
-                "(instr(body, ?3) OR instr((SELECT title FROM tasks WHERE seq = task), ?3))"
-            }),
-        ];
-        let select = format!("SELECT id FROM reports WHERE {}", clauses.join(" AND "));
-        let ids = move |query: &str, number: i64| {
-            self.all(query, params![session, task, containing, number], |row| row.get::<_, i64>(0))
-        };
-        let after = match last {
-            None => 0,
-            Some(count) => {
-                let latest = ids(&format!("{select} ORDER BY id DESC LIMIT ?4"), count.into())?;
-                latest.last().map_or(i64::MAX, |oldest| oldest - 1)
-            }
-        };
-        let page = format!("{select} AND id > ?4 ORDER BY id LIMIT 512");
-        let ids = paged(after, move |after| {
-            Ok(ids(&page, after)?.into_iter().map(|id| (id, id)).collect())
-        });
-        let ids = ids.take(last.map_or(usize::MAX, |count| count as usize));
-        Ok(ids.map(|id| self.report(ReportId(id?))))
     }
 
     /// The held reports, oldest first.

@@ -1,8 +1,8 @@
-//! Finding the final message in a tool's JSON output.
+//! Finding the final message, and what the run used, in a tool's JSON output.
 
 use serde_json::Value;
-use tsuiki_host::Host;
 use tsuiki_host::input::mend_surrogates;
+use tsuiki_host::{Host, Meta, MetaValue};
 
 use crate::Tool;
 use crate::tool::Answer;
@@ -30,6 +30,28 @@ pub(super) fn answer(tool: Option<Tool>, output: String, warnings: &mut Vec<Stri
         ));
     }
     Answer { text: output, ok: true }
+}
+
+/// What `output` last says that the run used: `cost` in US dollars, `tokens`, and `duration` in
+/// seconds.
+pub(super) fn usage(tool: Option<Tool>, output: &str) -> Meta {
+    let mut meta = Meta::new();
+    let Some(tool) = tool else { return meta };
+    let json = mend_surrogates(output.into());
+    let usage = values(&json).filter_map(|value| (tool.profile().usage)(&value)).last();
+    let usage = usage.unwrap_or_default();
+    for (key, value) in [
+        // Tools print sums such as 0.030000000000000002.
+        ("cost", usage.dollars.map(|dollars| MetaValue::Real((dollars * 1e6).round() / 1e6))),
+        ("tokens", usage.tokens.map(MetaValue::Integer)),
+        ("duration", usage.milliseconds.map(|time| MetaValue::Real(time.round() / 1e3))),
+    ] {
+        if let Some(value) = value {
+            // Only a number that overflowed is refused, and the report does without it.
+            let _ = meta.insert(key, value);
+        }
+    }
+    meta
 }
 
 /// The JSON values that start a line, with arrays opened. Tools print notices between them.
@@ -111,6 +133,36 @@ mod tests {
             let mut warnings = Vec::new();
             assert_eq!(answer(Some(tool), output, &mut warnings), Answer { text: text.into(), ok });
             assert_eq!(warnings, [""; 0]);
+        }
+    }
+
+    #[test]
+    fn each_tools_output_gives_what_the_run_used() {
+        for (tool, output, expected) in [
+            (
+                Claude,
+                r#"{"type":"result","total_cost_usd":0.030000000000000002,"duration_ms":1500,
+                    "usage":{"input_tokens":1,"cache_read_input_tokens":20,"output_tokens":300}}"#,
+                r#"{"cost":0.03,"duration":1.5,"tokens":321}"#,
+            ),
+            (Claude, r#"{"type":"result","total_cost_usd":1e308,"usage":"none"}"#, "{}"),
+            (
+                Codex,
+                r#"{"type":"turn.completed","usage":{"input_tokens":30,"cached_input_tokens":20,"output_tokens":4}}"#,
+                r#"{"tokens":34}"#,
+            ),
+            (
+                Gemini,
+                r#"{"type":"result","stats":{"total_tokens":9,"duration_ms":250}}"#,
+                r#"{"duration":0.25,"tokens":9}"#,
+            ),
+            (
+                Gemini,
+                r#"{"stats":{"models":{"a":{"tokens":{"total":5}},"b":{"tokens":{"total":6}}}}}"#,
+                r#"{"tokens":11}"#,
+            ),
+        ] {
+            assert_eq!(serde_json::to_string(&usage(Some(tool), output)).unwrap(), expected);
         }
     }
 

@@ -3,7 +3,10 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
-use super::{Answer, Call, CallKind, Hooks, Instructions, JsonValues, Profile, TurnEnd, id_text};
+use super::{
+    Answer, Call, CallKind, Hooks, Instructions, JsonValues, Profile, TurnEnd, Usage, id_text,
+    total,
+};
 use crate::variable;
 
 pub(super) const PROFILE: Profile = Profile {
@@ -44,6 +47,7 @@ pub(super) const PROFILE: Profile = Profile {
         memory_folders,
     },
     final_answer,
+    usage,
 };
 
 fn read_turn_end(payload: &Value) -> TurnEnd {
@@ -71,4 +75,14 @@ fn final_answer(values: JsonValues<'_>) -> Option<Answer> {
         lines.extend(errors.iter().filter_map(Value::as_str));
     }
     Some(Answer { text: lines.join("\n"), ok: error_kind.is_none() && result["is_error"] != true })
+}
+
+fn usage(value: &Value) -> Option<Usage> {
+    let kinds =
+        ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"];
+    (value["type"] == "result").then(|| Usage {
+        dollars: value["total_cost_usd"].as_f64(),
+        tokens: total(kinds.map(|kind| &value["usage"][kind])),
+        milliseconds: value["duration_ms"].as_f64(),
+    })
 }

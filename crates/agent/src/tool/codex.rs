@@ -3,7 +3,10 @@
 use camino::Utf8PathBuf;
 use serde_json::Value;
 
-use super::{Answer, Call, CallKind, Hooks, Instructions, JsonValues, Profile, TurnEnd, id_text};
+use super::{
+    Answer, Call, CallKind, Hooks, Instructions, JsonValues, Profile, TurnEnd, Usage, id_text,
+    total,
+};
 use crate::variable;
 
 pub(super) const PROFILE: Profile = Profile {
@@ -35,6 +38,7 @@ pub(super) const PROFILE: Profile = Profile {
         memory_folders: |user_folder| vec![user_folder.join("memories")],
     },
     final_answer,
+    usage,
 };
 
 fn read_turn_end(payload: &Value) -> TurnEnd {
@@ -68,4 +72,10 @@ fn final_answer(events: JsonValues<'_>) -> Option<Answer> {
         return None;
     }
     Some(Answer::new(message.unwrap_or_default(), &error))
+}
+
+/// Its `input_tokens` include the cached ones.
+fn usage(event: &Value) -> Option<Usage> {
+    let tokens = total(["input_tokens", "output_tokens"].map(|kind| &event["usage"][kind]));
+    (event["type"] == "turn.completed").then(|| Usage { tokens, ..Usage::default() })
 }

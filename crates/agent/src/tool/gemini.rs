@@ -3,7 +3,9 @@
 use camino::Utf8PathBuf;
 use serde_json::Value;
 
-use super::{Answer, Call, CallKind, Hooks, Instructions, JsonValues, Profile, TurnEnd};
+use super::{
+    Answer, Call, CallKind, Hooks, Instructions, JsonValues, Profile, TurnEnd, Usage, total,
+};
 use crate::variable;
 
 const FOLDER: &str = ".gemini";
@@ -44,6 +46,7 @@ pub(super) const PROFILE: Profile = Profile {
         memory_folders: |_| Vec::new(),
     },
     final_answer,
+    usage,
 };
 
 fn read_turn_end(payload: &Value) -> TurnEnd {
@@ -87,4 +90,16 @@ fn final_answer(values: JsonValues<'_>) -> Option<Answer> {
         }
     }
     answer
+}
+
+/// `stream-json` has totals, and `json` only the tokens of each model.
+fn usage(value: &Value) -> Option<Usage> {
+    let stats = value.get("stats")?;
+    let by_model =
+        || total(stats["models"].as_object()?.values().map(|model| &model["tokens"]["total"]));
+    Some(Usage {
+        dollars: None,
+        tokens: stats["total_tokens"].as_i64().or_else(by_model),
+        milliseconds: stats["duration_ms"].as_f64(),
+    })
 }

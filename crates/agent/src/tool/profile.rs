@@ -15,6 +15,8 @@ pub(crate) struct Profile {
     pub(crate) instructions: Instructions,
     /// Finds the final message in what the tool printed under `run`.
     pub(crate) final_answer: fn(JsonValues<'_>) -> Option<Answer>,
+    /// What one value of that output says the run has used so far, if it says so.
+    pub(crate) usage: fn(&Value) -> Option<Usage>,
 }
 
 /// How a tool's hooks are installed, and what it sends to them.
@@ -97,6 +99,20 @@ pub(crate) struct Instructions {
 
 /// The JSON values in a tool's output, in order.
 pub(crate) type JsonValues<'a> = &'a mut dyn Iterator<Item = Value>;
+
+/// What a run used, as far as its tool reports it.
+#[derive(Default)]
+pub(crate) struct Usage {
+    pub(crate) dollars: Option<f64>,
+    /// Input, cached or not, and output.
+    pub(crate) tokens: Option<i64>,
+    pub(crate) milliseconds: Option<f64>,
+}
+
+/// The total of those `counts` that are there, if any is.
+pub(crate) fn total<'a>(counts: impl IntoIterator<Item = &'a Value>) -> Option<i64> {
+    counts.into_iter().filter_map(Value::as_i64).reduce(i64::saturating_add)
+}
 
 /// A tool's final message.
 #[derive(Debug, PartialEq)]

@@ -1,12 +1,12 @@
-//! `complete`, `flush` and `log`: handing reports in, and reading them back.
+//! `complete` and `flush`: handing reports in.
 
 use std::ffi::OsString;
 
 use camino::Utf8PathBuf;
 use clap::Args;
 use tsuiki_host::reply::{Completed, Flushed, Record, Report, State, Waiting};
-use tsuiki_host::request::{Complete, Log};
-use tsuiki_host::{Encoding, Error, Task, input};
+use tsuiki_host::request::Complete;
+use tsuiki_host::{Code, Encoding, Error, Meta, Task, input};
 
 use crate::context::{Context, open_input};
 use crate::exit::{Exit, Result};
@@ -32,8 +32,11 @@ pub(crate) struct CompleteArgs {
     /// What tells a retry from a follow-up [default: the report's text]
     #[arg(long)]
     key: Option<String>,
+    /// A value to keep with the report, as text; up to 32, each one line of up to 1024 bytes
+    #[arg(long, value_name = "KEY=VALUE")]
+    meta: Vec<String>,
     /// Read the whole request as JSON from a file, or - for stdin
-    #[arg(long, value_name = "PATH", conflicts_with_all = ["id", "failed", "summary", "file", "encoding", "key"])]
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["id", "failed", "summary", "file", "encoding", "key", "meta"])]
     input: Option<Utf8PathBuf>,
 }
 
@@ -53,6 +56,7 @@ impl CompleteArgs {
         let mut request = Complete::new(self.id.unwrap_or_default());
         request.ok = !self.failed;
         request.key = self.key;
+        request.meta = parse_meta(&self.meta)?;
 
         let encoding = self.encoding.unwrap_or_default();
         let read = if let Some(summary) = self.summary {
@@ -69,6 +73,19 @@ impl CompleteArgs {
         read.map_err(|error| Error::io("read the report", &error))?;
         Ok(request)
     }
+}
+
+/// Of two values for one key, the later counts.
+fn parse_meta(pairs: &[String]) -> Result<Meta> {
+    let invalid = |message: &str| {
+        Error::new(Code::RequestInvalid, message, "write each as in --meta ticket=OPS-7")
+    };
+    let mut meta = Meta::new();
+    for pair in pairs {
+        let (key, value) = pair.split_once('=').ok_or_else(|| invalid("a --meta has no ="))?;
+        meta.insert(key, value).map_err(|error| invalid(&error.to_string()))?;
+    }
+    Ok(meta)
 }
 
 pub(super) fn is_refused(completed: &Completed) -> bool {
@@ -150,40 +167,4 @@ pub(super) fn spooled_lines(spooled: &[Waiting]) -> String {
 pub(super) fn held_line(record: &Record) -> String {
     let state = report_state(&record.report);
     format!("{state}, of task {}, {} old\n", one_line(&record.task), age(record.at))
-}
-
-#[derive(Args)]
-pub(crate) struct LogArgs {
-    /// Only this session's
-    #[arg(long, value_name = "NAME")]
-    session: Option<String>,
-    /// Only this task's
-    #[arg(long, value_name = "ID")]
-    task: Option<String>,
-    /// Only those with this exact text in their body or title
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    grep: Option<String>,
-    /// Only the latest N
-    #[arg(short)]
-    n: Option<u32>,
-}
-
-pub(super) fn log(context: &Context, args: LogArgs) -> Result {
-    let mut request = Log::default();
-    request.session = args.session;
-    request.task = args.task;
-    request.grep = args.grep;
-    request.n = args.n;
-    context.existing_host()?.log(&request, |record| context.output.item(&record))?;
-    Ok(Exit::Done)
-}
-
-impl Plain for Record {
-    fn plain(&self) -> String {
-        let held = if self.report.state == State::Held { " [held]" } else { "" };
-        let body = format!("\n{}", self.body.as_deref().unwrap_or_default());
-        // As in the file, a line of the body that looks like a header is indented.
-        let body = body.replace("\n=== ", "\n === ");
-        format!("{}{held}{}\n\n", self.header, body.trim_end_matches(['\r', '\n']))
-    }
 }

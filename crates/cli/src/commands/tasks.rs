@@ -3,8 +3,8 @@
 use camino::Utf8PathBuf;
 use clap::Subcommand;
 use tsuiki_host::reply::{Claimed, Imported, Renewed, Retargeted, Shown, TaskReply};
-use tsuiki_host::request::{AddTask, Claim, Renew};
-use tsuiki_host::{Lease, Period, Task, input};
+use tsuiki_host::request::{AddTask, Claim, ListTasks, Renew};
+use tsuiki_host::{Lease, Period, Task, TaskStatus, input};
 
 use super::reports::{delivery_lines, report_state};
 use crate::context::{Context, open_input};
@@ -52,8 +52,12 @@ pub(crate) enum TaskCommand {
         #[arg(long, value_name = "NAME")]
         worker: Option<String>,
     },
-    /// List all tasks, oldest first
-    List,
+    /// List tasks, oldest first
+    List {
+        /// Only those that are pending, running, completed or failed
+        #[arg(long)]
+        status: Option<TaskStatus>,
+    },
     /// Show a task and its reports
     Show {
         /// The task
@@ -81,7 +85,7 @@ pub(crate) enum TaskCommand {
 
 pub(super) fn run(context: &Context, command: TaskCommand) -> Result {
     let host = match command {
-        TaskCommand::List | TaskCommand::Show { .. } => context.existing_host()?,
+        TaskCommand::List { .. } | TaskCommand::Show { .. } => context.existing_host()?,
         _ => context.host()?,
     };
     let output = &context.output;
@@ -110,7 +114,11 @@ pub(super) fn run(context: &Context, command: TaskCommand) -> Result {
             request.worker = worker;
             output.reply(&host.renew(&request)?);
         }
-        TaskCommand::List => host.tasks(|task| output.item(&task))?,
+        TaskCommand::List { status } => {
+            let mut request = ListTasks::default();
+            request.status = status;
+            host.list_tasks(&request, |task| output.item(&task))?;
+        }
         TaskCommand::Show { id } => output.reply(&host.show_task(&id)?),
         TaskCommand::Retry { id } => output.reply(&host.retry(&id)?),
         TaskCommand::Retarget { id, target } => output.reply(&host.retarget(&id, &target)?),
@@ -175,7 +183,12 @@ impl Plain for Shown {
     fn plain(&self) -> String {
         let mut text = self.task.plain();
         for record in &self.reports {
-            text += &format!("\n{}\n{}\n", report_state(&record.report), record.plain().trim_end());
+            text += &format!("\n{}\n", report_state(&record.report));
+            if !record.meta.is_empty() {
+                let pairs = record.meta.iter().map(|(key, value)| format!("{key}={value}"));
+                text += &format!("meta: {}\n", Vec::from_iter(pairs).join(", "));
+            }
+            text += &format!("{}\n", record.plain().trim_end());
         }
         text
     }

@@ -20,8 +20,8 @@ impl Host {
     pub fn complete(&self, request: &Complete) -> Result<Completed> {
         let mut done = if request.only_copy && request.unreadable.is_none() {
             label("key", request.key.as_deref())?;
-            let Complete { task, ok, summary, key, .. } = request.clone();
-            let parcel = Parcel { task, ok, summary, key, ..Parcel::default() };
+            let Complete { task, ok, summary, key, meta, .. } = request.clone();
+            let parcel = Parcel { task, ok, summary, key, meta, ..Parcel::default() };
             let done = Spooled::new(self.home(), parcel).hand_in(self)?;
             done.expect("only a parcel with `unless_last` is passed over")
         } else {
@@ -47,6 +47,7 @@ impl Host {
             outcome: if request.ok { Outcome::Completed } else { Outcome::Failed },
             content: content(text.as_deref(), request.unreadable),
             key: label("key", request.key.as_deref())?,
+            meta: &request.meta,
             ticket: Attempt::new_ticket(),
             only_copy: request.only_copy,
         };
@@ -57,6 +58,9 @@ impl Host {
         let task = &done.task;
         if !request.ok && task.status == TaskStatus::Completed {
             done.warnings.push(format!("task {} was already completed, and stays so", task.id));
+        }
+        if done.report.is_none() && !request.meta.is_empty() {
+            done.warnings.push("the meta was not kept, since it goes with a report".into());
         }
         let state = done.report.as_ref().map(|report| report.state.as_str());
         let reason = done.report.as_ref().and_then(|report| report.reason).map(Reason::as_str);

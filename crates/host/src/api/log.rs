@@ -1,12 +1,23 @@
-//! Listing reports and events.
+//! Listing reports, tasks and events.
 
-use tsuiki_store::{Event, LogFilter};
+mod adopted;
+mod listing;
+mod search;
+
+use std::time::Duration;
+
+use listing::Listing;
+use tsuiki_core::{ReportId, Task};
+use tsuiki_store::Event;
 
 use super::Host;
-use super::reply::Record;
-use super::request::Log;
+use super::reply::{Logged, Record};
+use super::request::{ListTasks, Log};
 use crate::protocol::Protocol;
 use crate::{Error, Result};
+
+/// How often [`Host::follow`] looks for new reports.
+const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
 
 impl Host {
     /// Hands the reports that `request` asks for to `each`, oldest first, until it fails.
@@ -15,20 +26,63 @@ impl Host {
         request: &Log,
         mut each: impl FnMut(Record) -> Result<(), E>,
     ) -> Result<(), E> {
-        let Some(protocol) = self.reader_with(request.task.as_deref())? else { return Ok(()) };
-        let store = protocol.store();
-        let mut filter = LogFilter::default();
-        filter.session = request.session.as_deref();
-        filter.task = request.task.as_deref();
-        filter.containing = request.grep.as_deref();
-        filter.last = request.n;
-        for report in store.log(filter).map_err(Error::from)? {
-            let mut record = Record::new(report.map_err(Error::from)?, self.home());
-            record.body =
-                record.report.id.map(|id| store.body(id)).transpose().map_err(Error::from)?;
-            each(record)?;
+        let listing = Listing { with_adopted: false, ..Listing::new(self, request)? };
+        listing.run(&mut |logged| match logged {
+            Logged::Report(record) => each(*record),
+            Logged::Adopted(_) => Ok(()),
+        })
+    }
+
+    /// As [`Host::log`], but the lines of adopted text that a [`search`](field@Log::search) finds
+    /// come first.
+    pub fn search<E: From<Error>>(
+        &self,
+        request: &Log,
+        mut each: impl FnMut(Logged) -> Result<(), E>,
+    ) -> Result<(), E> {
+        Listing::new(self, request)?.run(&mut each)
+    }
+
+    /// As [`Host::search`], and then hands on each later report once. It returns when `go_on`,
+    /// which is asked several times a second, says no.
+    pub fn follow<E: From<Error>>(
+        &self,
+        request: &Log,
+        mut each: impl FnMut(Logged) -> Result<(), E>,
+        mut go_on: impl FnMut() -> bool,
+    ) -> Result<(), E> {
+        let mut listing = Listing::new(self, request)?;
+        let mut listed = self.last_report_number()?;
+        listing.up_to = Some(ReportId(listed));
+        listing.run(&mut each)?;
+
+        listing.last = None;
+        listing.with_adopted = false;
+        listed = listed.max(request.after.map_or(0, |after| after.0));
+        while go_on() {
+            // Waiting after the look lets a delivery end, so that its report is not shown as held.
+            let latest = self.last_report_number()?;
+            std::thread::sleep(FOLLOW_INTERVAL);
+            if latest > listed {
+                listing.after = Some(ReportId(listed));
+                listing.up_to = Some(ReportId(latest));
+                listing.run(&mut each)?;
+                listed = latest;
+            }
         }
         Ok(())
+    }
+
+    /// Hands the tasks that `request` asks for to `each`, oldest first, until it fails.
+    pub fn list_tasks<E: From<Error>>(
+        &self,
+        request: &ListTasks,
+        mut each: impl FnMut(Task) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.tasks(|task| match request.status {
+            Some(status) if status != task.status => Ok(()),
+            _ => each(task),
+        })
     }
 
     /// Hands the events of one task, or all events, to `each`, oldest first, until it fails.
@@ -39,6 +93,12 @@ impl Host {
     ) -> Result<(), E> {
         let Some(protocol) = self.reader_with(task)? else { return Ok(()) };
         protocol.store().events(task).try_for_each(|event| each(event.map_err(Error::from)?))
+    }
+
+    /// Every later report gets a higher number, whatever the clock does.
+    fn last_report_number(&self) -> Result<i64> {
+        let Some(protocol) = self.reader()? else { return Ok(0) };
+        Ok(protocol.store().high_water()?.report)
     }
 
     /// Fails unless the store has `task`. A mistyped id would otherwise look like an empty list.

@@ -1,6 +1,7 @@
 //! What a [`Host`](crate::Host) answers. Each reply serializes to the JSON of the CLI and the C ABI.
 
 mod backup;
+mod log;
 mod outcome;
 mod rebuilt;
 mod reports;
@@ -10,6 +11,7 @@ mod targets;
 mod tasks;
 
 pub use backup::*;
+pub use log::*;
 pub use outcome::*;
 pub use rebuilt::*;
 pub use reports::*;

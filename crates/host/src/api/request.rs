@@ -4,12 +4,14 @@
 
 mod backup;
 mod log;
+mod moment;
 mod outcome;
 mod targets;
 mod tasks;
 
 pub use backup::*;
 pub use log::*;
+pub use moment::*;
 pub use outcome::*;
 use serde::{Deserialize, Deserializer};
 pub use targets::*;

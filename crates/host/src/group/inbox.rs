@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
-use tsuiki_core::{Body, Label, Outcome, fault};
+use tsuiki_core::{Body, Label, Meta, Outcome, fault};
 use tsuiki_store::Ticketed;
 
 use crate::home::Home;
@@ -48,6 +48,8 @@ pub(super) struct PendingRequest<'a> {
     outcome: Outcome,
     key: Option<Cow<'a, str>>,
     body: Cow<'a, str>,
+    #[serde(default)]
+    meta: Cow<'a, Meta>,
 }
 
 impl<'a> PendingRequest<'a> {
@@ -61,6 +63,7 @@ impl<'a> PendingRequest<'a> {
             outcome: attempt.outcome,
             key: attempt.key.map(|key| key.as_str().into()),
             body: body.as_str().into(),
+            meta: Cow::Borrowed(attempt.meta),
         })
     }
 
@@ -74,6 +77,7 @@ impl<'a> PendingRequest<'a> {
             outcome: self.outcome,
             content: Content::Body(Body::new(&self.body).ok()?),
             key: self.key.as_deref().map(Label::new).transpose().ok()?,
+            meta: &self.meta,
             ticket: self.ticket,
             only_copy: false,
         })

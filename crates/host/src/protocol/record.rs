@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 
 use camino::Utf8Path;
-use tsuiki_core::{Body, Label, Outcome, Reason, ReportId, Task, fault};
+use tsuiki_core::{Body, Label, Meta, Outcome, Reason, ReportId, Task, fault};
 use tsuiki_store::{ErrorKind, EventKind, NewReport, Submission, Taken, Ticketed};
 
 use super::Protocol;
@@ -15,6 +15,7 @@ pub(crate) struct Attempt<'a> {
     pub(crate) outcome: Outcome,
     pub(crate) content: Content<'a>,
     pub(crate) key: Option<Label<'a>>,
+    pub(crate) meta: &'a Meta,
     /// Stored with the report. By it a call tells its own report, should that be recorded twice,
     /// from a duplicate.
     pub(crate) ticket: i64,
@@ -55,7 +56,9 @@ impl<'a> Attempt<'a> {
 
     fn submission(&self) -> Option<Submission<'a>> {
         match self.content {
-            Content::Body(body) => Some(Submission::new(body, self.key).ticket(self.ticket)),
+            Content::Body(body) => {
+                Some(Submission::new(body, self.key).meta(self.meta).ticket(self.ticket))
+            }
             _ => None,
         }
     }

@@ -1,7 +1,7 @@
 """Appends AI agents' reports to their files, verified and exactly once."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Self, TypeVar, cast
 
 from . import replies
@@ -88,6 +88,10 @@ class Host:
         """Starts a task's lease anew. It raises LEASE_LOST if the worker has lost the task."""
         return self._call(replies.Renewed, "task_renew", task=task, lease=lease, worker=worker)
 
+    def list_tasks(self, status: str | None = None) -> replies.Tasks:
+        """Tasks, oldest first: all, or those that are pending, running, completed or failed."""
+        return self._call(replies.Tasks, "task_list", status=status)
+
     def show_task(self, task: str | int) -> replies.Shown:
         """A task and its reports."""
         return self._call(replies.Shown, "task_show", task=task)
@@ -103,9 +107,18 @@ class Host:
         *,
         ok: bool = True,
         key: str | None = None,
+        meta: Mapping[str, str | float | bool] | None = None,
     ) -> replies.Completed:
         """Records the outcome and appends the report. A held or refused report raises nothing."""
-        return self._call(replies.Completed, "complete", task=task, summary=summary, ok=ok, key=key)
+        return self._call(
+            replies.Completed,
+            "complete",
+            task=task,
+            summary=summary,
+            ok=ok,
+            key=key,
+            meta=dict(meta) if meta else None,
+        )
 
     def flush(self) -> replies.Flushed:
         """Tries again to deliver held reports."""
@@ -120,11 +133,34 @@ class Host:
         *,
         session: str | None = None,
         task: str | int | None = None,
+        target: _Path | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        failed: bool = False,
+        search: str | None = None,
         grep: str | None = None,
+        after: int | None = None,
         n: int | None = None,
     ) -> replies.Log:
-        """Reports with their text, oldest first."""
-        return self._call(replies.Log, "log", session=session, task=task, grep=grep, n=n)
+        """Reports with their text, oldest first.
+
+        A time is text such as "2026-12-25" or "2h". `search` ignores case and width, and also
+        finds lines of adopted text. With the highest id seen so far, `after` gives what is new.
+        """
+        return self._call(
+            replies.Log,
+            "log",
+            session=session,
+            task=task,
+            target=target,
+            since=since,
+            until=until,
+            failed=failed,
+            search=search,
+            grep=grep,
+            after=after,
+            n=n,
+        )
 
     def verify(self, target: _Path | None = None, *, diff: bool = False) -> replies.Verified:
         """Compares every byte of one file, or of all, with its history."""

@@ -44,6 +44,13 @@ class Record(Report):
 
 class Entry(Record):
     body: str
+    meta: NotRequired[dict[str, str | float | bool]]
+
+
+class AdoptedLine(TypedDict):
+    path: str
+    line: int
+    text: str
 
 
 class Lease(TypedDict):
@@ -99,6 +106,11 @@ class Renewed(TaskReply):
 
 class Log(TypedDict):
     reports: list[Entry]
+    adopted: NotRequired[list[AdoptedLine]]
+
+
+class Tasks(TypedDict):
+    tasks: list[Task]
 
 
 class Shown(Log):

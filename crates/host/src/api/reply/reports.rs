@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use camino::Utf8PathBuf;
 use serde::Serialize;
-use tsuiki_core::{Header, Outcome, Reason, ReportId, Timestamp};
+use tsuiki_core::{Header, Meta, Outcome, Reason, ReportId, Timestamp};
 use tsuiki_store::ReportState;
 
 use super::Waiting;
@@ -116,6 +116,9 @@ pub struct Record {
     /// Its text, in the replies to `log` and `task show`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub body: Option<String>,
+    /// The values that came with it, in those same replies.
+    #[serde(skip_serializing_if = "Meta::is_empty")]
+    pub meta: Meta,
 }
 
 impl Record {
@@ -134,6 +137,7 @@ impl Record {
             at: stored.at,
             size: stored.size,
             body: None,
+            meta: Meta::new(),
         }
     }
 }

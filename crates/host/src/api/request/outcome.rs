@@ -4,7 +4,7 @@ use std::io::{self, Read};
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use tsuiki_core::{Body, Encoding, Reason};
+use tsuiki_core::{Body, Encoding, Meta, Reason};
 
 use super::{id, setters};
 
@@ -23,6 +23,9 @@ pub struct Complete {
     pub summary: Option<String>,
     /// What tells a retry from a follow-up, in place of the text itself.
     pub key: Option<String>,
+    /// Values to keep with the report. A retry leaves the first ones as they are.
+    #[serde(default)]
+    pub meta: Meta,
     /// Nobody can send this report again. So text that would be refused is cleaned or shortened
     /// and kept, with a warning, and a broken config holds the report instead of failing the call.
     #[serde(skip)]
@@ -35,7 +38,7 @@ pub struct Complete {
     pub(crate) target: Option<IgnoredAny>,
 }
 
-setters!(Complete: task, ok as bool, key, only_copy as bool);
+setters!(Complete: task, ok as bool, key, meta as Meta, only_copy as bool);
 
 impl Complete {
     /// Success, with no report.
@@ -46,6 +49,7 @@ impl Complete {
             ok: true,
             summary: None,
             key: None,
+            meta: Meta::new(),
             only_copy: false,
             unreadable: None,
             target: None,

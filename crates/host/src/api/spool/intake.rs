@@ -117,6 +117,7 @@ impl Host {
         let mut request = Complete::new(&parcel.task).ok(parcel.ok).only_copy(true);
         request.summary.clone_from(&parcel.summary);
         request.key.clone_from(&parcel.key);
+        request.meta.clone_from(&parcel.meta);
         // Two firings of one hook must not both find that they are new.
         let mut _turn = None;
         if parcel.unless_last {

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use tsuiki_core::Meta;
+
 use super::{Parcel, Spooled};
 use crate::api::Host;
 use crate::home::Home;
@@ -51,6 +53,11 @@ impl RunLog {
     /// Starts over with `output`, in the first folder that has room for it.
     pub fn replace(&mut self, output: &[u8]) -> Result<()> {
         self.slot.write(&self.home, &self.parcel, output)
+    }
+
+    /// Sets the values to keep with the report.
+    pub fn set_meta(&mut self, meta: Meta) {
+        self.parcel.meta = meta;
     }
 
     /// Puts the outcome and the report in the output's place.

@@ -1,7 +1,7 @@
 //! The first line of a file in the spool.
 
 use serde::{Deserialize, Serialize};
-use tsuiki_core::Encoding;
+use tsuiki_core::{Encoding, Meta};
 
 use crate::{Error, Result};
 
@@ -18,6 +18,9 @@ pub struct Parcel {
     pub summary: Option<String>,
     /// What tells a retry from a follow-up, in place of the text itself.
     pub key: Option<String>,
+    /// The values to keep with the report.
+    #[serde(default, skip_serializing_if = "Meta::is_empty")]
+    pub meta: Meta,
     /// The sender cannot tell a retry from a follow-up. So this is dropped if the task's last
     /// report has its text, and is new otherwise.
     #[serde(default)]
@@ -48,7 +51,7 @@ pub struct Output {
 
 impl Parcel {
     pub(super) fn to_line(&self) -> Vec<u8> {
-        let mut line = serde_json::to_vec(self).expect("it has only text and flags");
+        let mut line = serde_json::to_vec(self).expect("it has only text, numbers and flags");
         line.push(b'\n');
         line
     }
