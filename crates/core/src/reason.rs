@@ -29,6 +29,19 @@ crate::named_enum! {
         KeyConflict = "KEY_CONFLICT",
         /// The report has gone bad in the store while it was held.
         ReportDamaged = "REPORT_DAMAGED",
+        /// git is in the middle of a merge, a rebase or the like.
+        GitInProgress = "GIT_IN_PROGRESS",
+        /// A stash has changes to the file, and an append would stand in the way of its pop.
+        GitStashed = "GIT_STASHED",
+        /// The branch that is checked out does not have the file.
+        GitFileAbsent = "GIT_FILE_ABSENT",
+    }
+}
+
+impl Reason {
+    /// Whether a report only waits for git, which is no trouble and ends by itself.
+    pub fn waits_for_git(self) -> bool {
+        matches!(self, Self::GitInProgress | Self::GitStashed | Self::GitFileAbsent)
     }
 }
 

@@ -23,7 +23,7 @@ impl EntryKey {
 }
 
 /// An entry, with any other text up to the next one.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Part {
     /// Whose it is.
     pub key: EntryKey,
@@ -31,7 +31,7 @@ pub struct Part {
 }
 
 /// A file's text with its encoding and line ends taken out, since git may convert both.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct Version {
     text: String,
     parts: Vec<Part>,

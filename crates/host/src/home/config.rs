@@ -36,6 +36,9 @@ pub struct Target {
     /// The heading of new entries.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub heading: Option<Template>,
+    /// Whether it lives in a git repository that tsuiki follows.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub git: bool,
 }
 
 tsuiki_core::named_enum! {
@@ -75,6 +78,8 @@ struct TargetTable {
     format: Option<Format>,
     time_zone: Option<Zone>,
     heading: Option<Template>,
+    #[serde(default)]
+    git: bool,
 }
 
 /// A checked config.
@@ -140,6 +145,7 @@ impl Config {
                 format: table.format,
                 time_zone: table.time_zone,
                 heading: table.heading,
+                git: table.git,
             });
         }
         Ok(Self { source, destinations, targets })
@@ -181,6 +187,7 @@ impl Target {
             format: None,
             time_zone: None,
             heading: None,
+            git: false,
         })
     }
 

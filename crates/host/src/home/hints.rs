@@ -59,6 +59,16 @@ impl Home {
                     on("accept")
                 )
             }
+            Reason::GitInProgress => {
+                "finish or abort that in git; reports then land by themselves".into()
+            }
+            Reason::GitStashed => {
+                "run `git stash pop` or `git stash drop`; reports then land by themselves".into()
+            }
+            Reason::GitFileAbsent => {
+                "switch to a branch that has it, or merge one; reports then land by themselves"
+                    .into()
+            }
             Reason::NoSpace => format!("free some space, then run {flush}"),
             _ => format!("check the file's permissions and its disk, then run {flush}"),
         }

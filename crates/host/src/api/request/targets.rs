@@ -31,10 +31,12 @@ pub struct AddTarget {
     pub time_zone: Option<Zone>,
     /// The heading of new entries.
     pub heading: Option<Template>,
+    /// Follows the git repository that it is in. `tsuiki setup git` sets this.
+    pub git: Option<bool>,
 }
 
 setters!(AddTarget: path, sessions as Vec<String>, encoding as Encoding, newline as Newline, on_change as OnChange);
-setters!(AddTarget: format as Format, time_zone as Zone, heading as Template);
+setters!(AddTarget: format as Format, time_zone as Zone, heading as Template, git as bool);
 
 impl AddTarget {
     /// The file at `path`, with no settings.
@@ -58,6 +60,7 @@ impl AddTarget {
             ("heading", self.heading.as_ref().map(Template::as_str)),
         ];
         let values = named.into_iter().filter_map(|(key, value)| Some((key, value?.into())));
+        let values = values.chain(self.git.map(|git| ("git", git.into())));
         Settings { default: self.default, sessions: &self.sessions, values: values.collect() }
     }
 }
