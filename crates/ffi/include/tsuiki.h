@@ -101,6 +101,13 @@ int32_t tsuiki_task_claim(tsuiki_host *host, const char *request, size_t len, ch
 int32_t tsuiki_task_renew(tsuiki_host *host, const char *request, size_t len, char **reply_json);
 
 /**
+ * Tasks, oldest first.
+ *
+ * `{"status"?}` -> `{"tasks"}`
+ */
+int32_t tsuiki_task_list(tsuiki_host *host, const char *request, size_t len, char **reply_json);
+
+/**
  * A task and its reports.
  *
  * `{"task"}` -> `{"task","reports"}`
@@ -118,7 +125,7 @@ int32_t tsuiki_task_retry(tsuiki_host *host, const char *request, size_t len, ch
  * Records how a task ended, and appends its report. A report that is held or refused is still
  * TSUIKI_OK: the outcome is recorded, and the report's "state" says the rest.
  *
- * `{"task","ok"?,"summary"?,"key"?}` -> `{"task","report","warnings"}`
+ * `{"task","ok"?,"summary"?,"key"?,"meta"?}` -> `{"task","report","warnings"}`
  */
 int32_t tsuiki_complete(tsuiki_host *host, const char *request, size_t len, char **reply_json);
 
@@ -138,8 +145,11 @@ int32_t tsuiki_status(tsuiki_host *host, const char *request, size_t len, char *
 
 /**
  * Reports with their text, oldest first. Each is a line of `tsuiki log --json`.
+ * A search also finds lines of adopted text. To follow the log, call again with the highest id
+ * seen so far as "after".
  *
- * `{"session"?,"task"?,"grep"?,"n"?}` -> `{"reports"}`
+ * `{"session"?,"task"?,"target"?,"since"?,"until"?,"failed"?,"search"?,"grep"?,"after"?,"n"?}`
+ * -> `{"reports","adopted"?}`
  */
 int32_t tsuiki_log(tsuiki_host *host, const char *request, size_t len, char **reply_json);
 
