@@ -30,6 +30,7 @@ mod ownership;
 mod path;
 mod period;
 mod reason;
+mod rotation;
 mod settle;
 mod stamp;
 mod task;
@@ -52,6 +53,9 @@ pub use ownership::Ownership;
 pub use path::{PathFault, PathRules};
 pub use period::{Period, PeriodError};
 pub use reason::Reason;
+#[doc(hidden)]
+pub use rotation::RotationTag;
+pub use rotation::{Rotate, RotateError};
 pub use settle::{Piece, Settler, Source};
 pub use stamp::Stamp;
 pub use task::{Label, LabelError, Outcome, Task, TaskStatus};

@@ -55,6 +55,14 @@ tsuiki_core::named_enum! {
         StoreLost = "STORE_LOST",
         /// The store was given back what the files remember.
         StoreRebuilt = "STORE_REBUILT",
+        /// A file's text was moved to a dated file beside it.
+        TargetRotated = "TARGET_ROTATED",
+        /// A file was due to be rotated, and could not be.
+        TargetRotateFailed = "TARGET_ROTATE_FAILED",
+        /// A file's history followed it to a new path.
+        TargetMoved = "TARGET_MOVED",
+        /// The store forgot the text of a rotated file.
+        TargetPruned = "TARGET_PRUNED",
     }
 }
 

@@ -86,7 +86,7 @@ impl Store {
     fn is_unaccounted_for(&self, ledger: &Ledger, header: &FoundHeader) -> Result<bool> {
         let query = "SELECT 1 FROM queue WHERE target = ?1 AND report = ?2 AND style IS NULL
                      UNION ALL SELECT 1 FROM found_entries WHERE report = ?2";
-        Ok(self.first(query, [ledger.target, header.report.0], |_| Ok(()))?.is_some())
+        Ok(self.first(query, [ledger.destination, header.report.0], |_| Ok(()))?.is_some())
     }
 
     /// The confirmed entries of a task that no caller has sent again, oldest first.
@@ -112,7 +112,7 @@ impl Store {
             return Ok(Vec::new());
         }
         let query = "SELECT report FROM queue WHERE target = ? ORDER BY report LIMIT 512";
-        self.all(query, [ledger.target], |row| row.get(0).map(ReportId))
+        self.all(query, [ledger.destination], |row| row.get(0).map(ReportId))
     }
 
     /// The confirmed entries that have not become reports.
@@ -128,7 +128,7 @@ impl Store {
 
     /// The files that gained such entries after they were adopted.
     pub fn targets_with_surprises(&self) -> Result<Vec<Utf8PathBuf>> {
-        let query = "SELECT path FROM targets d WHERE EXISTS (SELECT 1 FROM found_entries
+        let query = "SELECT path FROM targets d WHERE origin IS NULL AND EXISTS (SELECT 1 FROM found_entries
                      INDEXED BY found_surprises WHERE ledger = d.ledger AND surprise AND report IS NULL)";
         self.all(query, [], |row| row.get::<_, String>(0).map(Into::into))
     }
@@ -138,7 +138,7 @@ impl Store {
         self.write(|| {
             self.execute(
                 "DELETE FROM queue WHERE target = ? AND report = ?",
-                [ledger.target, report.0],
+                [ledger.destination, report.0],
             )?;
             self.execute(
                 "UPDATE found_entries SET report = ?, sent = 1 WHERE ledger = ? AND offset = ?",
@@ -155,7 +155,7 @@ impl Store {
              SELECT ?1, report FROM found_entries f WHERE ledger = ?2 AND report IS NOT NULL
              AND NOT EXISTS (SELECT 1 FROM found_entries WHERE report = f.report AND ledger = ?3)
              AND NOT EXISTS (SELECT 1 FROM segments INDEXED BY segments_by_report WHERE report = f.report AND ledger = ?3)",
-            [current.target, current.id, previous.id],
+            [current.destination, current.id, previous.id],
         )
         .map(drop)
     }
@@ -231,7 +231,7 @@ impl Store {
             if is_new {
                 self.insert_task(&wanted)?;
                 let query = "UPDATE tasks SET target = ? WHERE id = ?";
-                self.execute(query, params![ledger.target, wanted.id])?;
+                self.execute(query, params![ledger.destination, wanted.id])?;
             }
             let (seq, mut task) =
                 self.numbered_task(&wanted.id)?.ok_or_else(|| corrupt("a new task"))?;
@@ -269,7 +269,7 @@ impl Store {
             params![
                 header.report.0,
                 task,
-                ledger.target,
+                ledger.destination,
                 header.outcome.as_str(),
                 header.at.unix(),
                 body.as_str()

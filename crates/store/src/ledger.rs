@@ -17,6 +17,8 @@ use crate::{EventKind, LedgerState, Result, Store};
 pub struct Ledger {
     pub(crate) id: i64,
     pub(crate) target: i64,
+    /// The target that its reports belong to, which for a rotated file is not the file itself.
+    pub(crate) destination: i64,
     previous: Option<i64>,
     mark: u64,
     edges: Digest,
@@ -95,8 +97,9 @@ struct Place {
 macro_rules! select_ledger {
     ($rest:literal) => {
         concat!(
-            "SELECT l.id, d.id, previous, mark, edges, adopting, stamp, encoding, damage, unsynced,
-                    restoring, quarantine, reverting, ownership, token
+            "SELECT l.id, d.id, iif(rotated, NULL, previous), mark, edges, adopting, stamp, encoding,
+                    damage, unsynced, restoring, quarantine, reverting, ownership, token,
+                    ifnull(origin, d.id)
              FROM targets d, ledgers l ",
             $rest
         )
@@ -120,6 +123,7 @@ fn read_ledger(row: &Row<'_>) -> rusqlite::Result<Ledger> {
         reverting: row.get(12)?,
         ownership: row.get_ref(13)?.as_blob_or_null()?.and_then(Ownership::from_bytes),
         token: row.get(14)?,
+        destination: row.get(15)?,
     })
 }
 
@@ -127,7 +131,7 @@ impl Store {
     /// The current ledger of the file at `path`.
     pub fn ledger(&self, path: &Utf8Path) -> Result<Option<Ledger>> {
         self.first(
-            select_ledger!("WHERE d.path = ? AND l.id = d.ledger"),
+            select_ledger!("WHERE d.path = ? AND l.id = d.ledger AND NOT pruned"),
             [path.as_str()],
             read_ledger,
         )
@@ -136,7 +140,7 @@ impl Store {
     /// The files that have a ledger.
     #[doc(hidden)]
     pub fn files_with_history(&self) -> Result<Vec<Utf8PathBuf>> {
-        let query = "SELECT path FROM targets WHERE ledger IS NOT NULL";
+        let query = "SELECT path FROM targets WHERE ledger IS NOT NULL AND NOT pruned";
         self.all(query, [], |row| Ok(row.get::<_, String>(0)?.into()))
     }
 
@@ -149,16 +153,22 @@ impl Store {
     /// Gives `path` a new, empty ledger, for a file in `encoding` if that is settled. The one it
     /// had is kept as the previous.
     pub fn start_ledger(&self, path: &Utf8Path, encoding: Option<Encoding>) -> Result<Ledger> {
-        self.write(|| {
-            let target = self.intern(path)?;
-            self.execute(
-                "INSERT INTO ledgers (previous, adopting, mark, edges, encoding)
+        self.write(|| self.insert_ledger(path, encoding))
+    }
+
+    pub(crate) fn insert_ledger(
+        &self,
+        path: &Utf8Path,
+        encoding: Option<Encoding>,
+    ) -> Result<Ledger> {
+        let target = self.intern(path)?;
+        self.execute(
+            "INSERT INTO ledgers (previous, adopting, mark, edges, encoding)
                  SELECT ledger, 1, 0, ?, ? FROM targets WHERE id = ?",
-                params![Edges::default().digest().0, encoding.map(Encoding::as_str), target],
-            )?;
-            self.execute("UPDATE targets SET ledger = last_insert_rowid() WHERE id = ?", [target])?;
-            self.ledger(path)?.ok_or_else(|| corrupt(path))
-        })
+            params![Edges::default().digest().0, encoding.map(Encoding::as_str), target],
+        )?;
+        self.execute("UPDATE targets SET ledger = last_insert_rowid() WHERE id = ?", [target])?;
+        self.ledger(path)?.ok_or_else(|| corrupt(path))
     }
 
     /// Saves a ledger's public fields.
@@ -173,7 +183,7 @@ impl Store {
                 "INSERT OR IGNORE INTO queue (target, report)
                  SELECT ?1, report FROM segments s WHERE ledger = ?2 AND report IS NOT NULL AND NOT EXISTS
                  (SELECT 1 FROM segments INDEXED BY segments_by_report WHERE report = s.report AND ledger = ?3)",
-                [current.target, current.id, previous.id],
+                [current.destination, current.id, previous.id],
             )?;
             self.requeue_found(current, previous)?;
             self.execute("UPDATE targets SET ledger = ? WHERE id = ?", [previous.id, current.target])?;

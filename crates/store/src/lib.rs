@@ -33,6 +33,7 @@ mod numbers;
 mod queue;
 mod reports;
 mod rot;
+mod rotated;
 mod schema;
 mod segments;
 mod sql;
@@ -59,6 +60,8 @@ pub use numbers::HighWater;
 #[doc(hidden)]
 pub use queue::Queued;
 pub use reports::{LogFilter, Report, ReportState};
+#[doc(hidden)]
+pub use rotated::{RotatedFile, Rotation};
 pub use segments::Segment;
 pub use state::LedgerState;
 

@@ -79,7 +79,7 @@ fn read_report(row: &Row<'_>) -> rusqlite::Result<Report> {
 impl Store {
     /// The report with this number, which must come from this store.
     pub fn report(&self, id: ReportId) -> Result<Report> {
-        self.first(SELECT, [id.0], read_report)?.ok_or_else(|| missing(id))
+        self.locate_rotated(self.first(SELECT, [id.0], read_report)?.ok_or_else(|| missing(id))?)
     }
 
     /// Several of them, as of one moment.

@@ -6,10 +6,10 @@ use crate::{Result, Store};
 
 #[doc(hidden)]
 impl Store {
-    /// The files that were adopted, and that the operator has not removed since.
+    /// The destinations that were adopted, and that the operator has not removed since.
     pub fn kept_targets(&self) -> Result<Vec<Utf8PathBuf>> {
         let query = "SELECT path FROM targets d JOIN ledgers l ON l.id = d.ledger
-                     WHERE NOT removed AND (mark > 0 OR NOT adopting) ORDER BY d.id";
+                     WHERE NOT removed AND origin IS NULL AND (mark > 0 OR NOT adopting) ORDER BY d.id";
         self.all(query, [], |row| Ok(row.get::<_, String>(0)?.into()))
     }
 

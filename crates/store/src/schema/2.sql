@@ -67,3 +67,20 @@ CREATE TABLE copies (
     ledger INTEGER,                    -- set if the last restore to this ledger made it
     UNIQUE (target, digest)
 ) STRICT;
+
+-- A rotated file has a row in `targets` and a ledger. No task or report ever refers to that row.
+ALTER TABLE targets ADD COLUMN origin     INTEGER;                     -- whose old text it holds
+ALTER TABLE targets ADD COLUMN rotated_at INTEGER;
+ALTER TABLE targets ADD COLUMN pruned     INTEGER NOT NULL DEFAULT 0;  -- only its entries' places are kept
+ALTER TABLE ledgers ADD COLUMN rotated    INTEGER NOT NULL DEFAULT 0;  -- `previous` is out of reach
+CREATE INDEX targets_by_ledger ON targets (ledger);
+
+-- The rotations that have begun and not ended.
+CREATE TABLE rotations (
+    target  INTEGER PRIMARY KEY,
+    name    TEXT NOT NULL,             -- of the file for the old text
+    cutting INTEGER NOT NULL           -- that file is whole, and the destination may be empty
+) STRICT;
+
+-- The file that was at this path is now that target.
+ALTER TABLE targets ADD COLUMN moved_to INTEGER;
