@@ -46,7 +46,7 @@ pub const SPOOL: [&str; 2] = ["spool.written", "spool.filed"];
 /// The step after a failed sync of the store.
 const STORE: [&str; 1] = ["store.unsynced"];
 /// Every step that a fault may name. A new step in the product must be added here.
-const STEPS: &[&[&str]] = &[&DELIVER, &RESTORE, &ACCEPT, &INBOX, &STORE, &SPOOL];
+const STEPS: &[&[&str]] = &[&DELIVER, &RESTORE, &ACCEPT, &INBOX, &STORE, &SPOOL, &["git.rewound"]];
 /// The points that are I/O, and so can fail.
 const OPERATIONS: [&str; 6] = ["write", "truncate", "sync", "sync-name", "commit", "sync-store"];
 

@@ -29,6 +29,7 @@ mod deliver;
 mod durable;
 mod flush;
 mod found;
+mod git;
 mod heal;
 mod high_water;
 mod history;

@@ -55,6 +55,10 @@ tsuiki_core::named_enum! {
         StoreLost = "STORE_LOST",
         /// The store was given back what the files remember.
         StoreRebuilt = "STORE_REBUILT",
+        /// git put another version of a file in place, which became its history.
+        TargetFollowed = "TARGET_FOLLOWED",
+        /// A saved report that git would have lost was queued again.
+        ReportRequeued = "REPORT_REQUEUED",
         /// A file's text was moved to a dated file beside it.
         TargetRotated = "TARGET_ROTATED",
         /// A file was due to be rotated, and could not be.

@@ -85,6 +85,7 @@ impl Store {
     /// report for unwritten, as an older store may, or it came from a found entry in the first place.
     fn is_unaccounted_for(&self, ledger: &Ledger, header: &FoundHeader) -> Result<bool> {
         let query = "SELECT 1 FROM queue WHERE target = ?1 AND report = ?2 AND style IS NULL
+                     AND report NOT IN (SELECT report FROM away)
                      UNION ALL SELECT 1 FROM found_entries WHERE report = ?2";
         Ok(self.first(query, [ledger.destination, header.report.0], |_| Ok(()))?.is_some())
     }

@@ -20,6 +20,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod away;
 mod complete;
 mod connection;
 mod copies;
@@ -41,6 +42,8 @@ mod state;
 mod targets;
 mod tasks;
 
+#[doc(hidden)]
+pub use away::{Away, GitState};
 pub use complete::{Completed, Submission, Taken};
 #[doc(hidden)]
 pub use complete::{NewReport, Ticketed};

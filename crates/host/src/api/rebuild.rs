@@ -67,7 +67,8 @@ impl Host {
         let config = self.open.config()?;
         Ok(paths
             .into_iter()
-            .filter(|path| config.target(path.as_str()).is_ok())
+            // In git, other homes' entries come with every pull.
+            .filter(|path| config.target(path.as_str()).is_ok_and(|target| !target.git))
             .map(warning)
             .collect())
     }

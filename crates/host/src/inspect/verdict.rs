@@ -176,9 +176,13 @@ impl Verdict {
     }
 
     /// Takes in the result of a check. A broken store says nothing about the file, and is an `Err`.
-    pub(super) fn after(self, checked: Result<()>) -> Result<Self> {
+    pub(super) fn after(mut self, checked: Result<()>) -> Result<Self> {
         match checked {
             Ok(()) => Ok(self),
+            Err(error) if error.reason().waits_for_git() => {
+                self.warnings.push(error.as_warning());
+                Ok(self)
+            }
             Err(Error { code: Code::Reason(reason), message, hint, .. }) => Ok(Self {
                 ok: false,
                 reason: Some(reason),

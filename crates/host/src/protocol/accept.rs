@@ -32,6 +32,7 @@ impl LockedTarget<'_> {
             // From here on, whoever comes next finishes the job as an ordinary adoption.
             self.ledger = self.store.start_ledger(path, encoding)?;
             self.record_event(EventKind::TargetAccepted, damage, Some(file.stamp()?.size()))?;
+            self.accept_commit()?;
             fault::step("accept.started");
         } else if sets_encoding {
             self.ledger.encoding = encoding;

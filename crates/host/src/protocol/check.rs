@@ -29,7 +29,10 @@ impl LockedTarget<'_> {
     pub(super) fn check(&mut self, file: &ReportFile, depth: Depth) -> Result<VerifiedPrefix> {
         self.refuse_until_restored()?;
         let stamp = file.stamp()?;
-        let compared = self.compare(file, stamp, depth);
+        let compared = self.compare(file, stamp, depth).or_else(|damage| {
+            self.follow_git(Some(file), damage)?;
+            self.compare(file, stamp, depth)
+        });
         self.noting_damage(Some(stamp), compared)
     }
 

@@ -105,6 +105,7 @@ impl LockedTarget<'_> {
 
             // Step 4, and step 7 of the round before: settle, and move the mark.
             let unfinished = self.settle(&file, &mut prefix)?;
+            self.requeue_lost(&file)?;
             while unfinished.is_none() && self.save_found_reports()? {}
             let Some(waiting) = self.store.waiting(&self.ledger)? else { return Ok(()) };
             if progress.is_done(*waiting.start(), *waiting.end()) {

@@ -23,6 +23,7 @@ impl Protocol<'_> {
         {
             self.store.assign_default(&default.path)?;
         }
+        self.look_at_git()?;
         let mut delivery = Delivery::default();
         for path in self.store.waiting_targets()? {
             self.deliver_held(path.as_deref(), &mut delivery)?;

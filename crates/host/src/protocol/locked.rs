@@ -131,13 +131,16 @@ impl LockedTarget<'_> {
     pub(crate) fn inspect(&mut self, file: &ReportFile, depth: Depth) -> Result<()> {
         let mut prefix = self.check(file, depth)?;
         self.settle(file, &mut prefix)?;
-        self.check_encoding(file)
+        self.check_encoding(file)?;
+        self.requeue_lost(file)
     }
 
     /// Opens the file, and records damage if it is gone or unsafe.
     pub(crate) fn open(&mut self) -> Result<ReportFile> {
-        let opened = ReportFile::open(&self.target.path);
-        self.noting_damage(None, opened.map_err(Error::from))
+        self.yield_to_git()?;
+        let opened = ReportFile::open(&self.target.path)
+            .map_err(|error| self.unless_on_another_branch(error.into()));
+        self.noting_damage(None, opened)
     }
 
     /// A missing file that has a history is damage, never a fresh start.

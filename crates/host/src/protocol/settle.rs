@@ -93,7 +93,7 @@ impl LockedTarget<'_> {
         let previous =
             if state.is_adopting() { store.previous_ledger(&self.ledger)? } else { None };
         let earlier = previous.as_ref().map(|ledger| History { store, ledger });
-        let source = FileSource { file, planned: &planned, earlier };
+        let source = self.with_away(FileSource { file, planned: &planned, earlier });
         let encoding = planned.first().map_or(self.target.encoding, |entry| entry.style().encoding);
         let settler = Settler::new(&source, tail.clone(), encoding, &planned);
         let settler = match unfinished {

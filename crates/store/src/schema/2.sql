@@ -84,3 +84,23 @@ CREATE TABLE rotations (
 
 -- The file that was at this path is now that target.
 ALTER TABLE targets ADD COLUMN moved_to INTEGER;
+
+-- What is remembered of the repository of a file that lives in git.
+CREATE TABLE git_states (
+    target      INTEGER PRIMARY KEY,
+    git_dir     TEXT NOT NULL,
+    since       INTEGER NOT NULL,
+    vetted      TEXT NOT NULL,           -- commits, with spaces between
+    left_behind TEXT NOT NULL,           -- digests, likewise
+    due         INTEGER NOT NULL
+) STRICT;
+
+-- Saved reports that git took out of the working file, until they are in it again.
+CREATE TABLE away (
+    report    INTEGER PRIMARY KEY,
+    target    INTEGER NOT NULL,
+    style     INTEGER,
+    commit_id TEXT                       -- where it was last found
+) STRICT;
+CREATE TRIGGER report_came_back AFTER INSERT ON segments WHEN new.report IS NOT NULL
+BEGIN DELETE FROM away WHERE report = new.report; END;
