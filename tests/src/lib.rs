@@ -1,8 +1,10 @@
 //! What the tests and `cargo xtask` share: a scratch world to run tsuiki in, and faults to inject.
 
 pub mod faults;
+mod repository;
 mod scene;
 
+pub use repository::Repository;
 pub use scene::{Paused, Reply, Scene};
 
 /// `lines` numbered lines of Japanese, as a report file older than tsuiki has them.
