@@ -4,6 +4,7 @@ mod audit;
 mod cli;
 mod crashes;
 mod damage;
+mod entry_formats;
 mod fault_specs;
 mod forgetting;
 mod formats;

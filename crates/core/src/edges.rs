@@ -1,6 +1,25 @@
 //! A text's length and its two ends: a check for changes that costs the same at any size.
 
-use crate::{Digest, Encoding, Hasher, Newline, ReportId, Style};
+use crate::entry::markdown;
+use crate::{Digest, Encoding, Format, Hasher, Layout, Newline, ReportId, Style};
+
+/// A fence or HTML block that Markdown text leaves open, and that would swallow what follows.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct OpenBlock {
+    closer: String,
+}
+
+impl OpenBlock {
+    /// The block in which a file ends, from `text` that is its end, or the `whole` of it.
+    ///
+    /// Whether a fence opens or closes can be told only from a place that is outside any: the last
+    /// Markdown entry, or the start of the file. With neither in `text`, this finds none.
+    pub fn at_end_of(text: &str, whole: bool) -> Option<Self> {
+        let last_entry = text.rfind(&format!("\n{}", Format::Markdown.opening()));
+        let start = last_entry.or(whole.then_some(0))?;
+        Some(Self { closer: markdown::closer(&text[start..])? })
+    }
+}
 
 /// The length of some text, with its first and last [`Edges::SPAN`] bytes.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -59,9 +78,21 @@ impl Edges {
     }
 
     /// The bytes to write between this text and the next entry, so that the entry begins on a line
-    /// of its own. They include a note for each report in `cut`, whose copy in the text is incomplete.
+    /// of its own, and under a blank one if its layout has headings.
+    /// They include a note for each report in `cut`, whose copy in the text is incomplete.
     pub fn lead_in(&self, style: Style, cut: impl IntoIterator<Item = ReportId>) -> Vec<u8> {
-        let Style { encoding, newline, .. } = style;
+        self.lead_in_closing(None, style, cut)
+    }
+
+    /// As [`Edges::lead_in`], for a text that may end in an `open` block.
+    #[doc(hidden)]
+    pub fn lead_in_closing(
+        &self,
+        open: Option<OpenBlock>,
+        style: Style,
+        cut: impl IntoIterator<Item = ReportId>,
+    ) -> Vec<u8> {
+        let Style { encoding, newline, layout, .. } = style;
         let mut bytes = Vec::new();
         let mut text = String::new();
         if encoding == Encoding::Utf16Le && self.len < 2 && encoding.bom().starts_with(&self.head) {
@@ -79,12 +110,24 @@ impl Edges {
             } else if !end.ends_with(&encoding.encode("\n")) {
                 text.push_str(newline.text());
             }
-        }
-        for report in cut {
-            text += &format!("[tsuiki: the copy of report {report} above was cut short]");
-            text += newline.text();
+            if let Some(OpenBlock { closer }) = open {
+                text.extend([&closer, newline.text(), newline.text()]);
+            } else if matches!(layout, Layout::HeadedText | Layout::Markdown) {
+                let end = [
+                    &self.tail[self.tail.len().saturating_sub(8)..],
+                    &bytes,
+                    &encoding.encode(&text),
+                ]
+                .concat();
+                if !["\n\n", "\n\r\n"].iter().any(|blank| end.ends_with(&encoding.encode(blank))) {
+                    text.push_str(newline.text());
+                }
+            }
         }
         bytes.extend_from_slice(&encoding.encode(&text));
+        for report in cut {
+            bytes.extend(style.note(&format!("the copy of report {report} above was cut short")));
+        }
         bytes
     }
 }

@@ -1,3 +1,5 @@
+pub(crate) mod shift_jis;
+
 use std::borrow::Cow;
 
 use encoding_rs::{Decoder, DecoderResult};

@@ -1,19 +1,25 @@
 //! The format of an entry.
 //!
 //! A ledger keeps a report once and renders it again when it needs the entry's bytes, so the
-//! output for a given [`Style`] must never change. A new format is a new [`Layout`].
+//! output for a given [`Style`] and [`Wording`] must never change.
+//! A new format is a new [`Layout`].
 
 mod header;
+pub(crate) mod json;
+pub(crate) mod mark;
+pub(crate) mod markdown;
 mod template;
+mod wording;
 
-use std::borrow::Cow;
 use std::fmt;
 
-pub(crate) use self::header::OPENING;
-use self::header::REPORT_FIELD;
+use self::header::on_one_line;
 pub use self::header::{FoundHeader, Header};
+use self::mark::indent_marks;
 pub use self::template::{Template, TemplateError};
-use crate::{Body, Encoding, Newline};
+pub use self::wording::Wording;
+use crate::encoding::shift_jis;
+use crate::{Body, Encoding, Meta, Newline};
 
 /// The number of a report, unique within a store.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
@@ -45,10 +51,32 @@ pub enum Layout {
     Original,
     /// A header line, the body and a blank line.
     Text,
+    /// As [`Layout::Text`], with a time zone, and a heading under the header if there is one.
+    HeadedText,
+    /// A header in a comment, a heading, the body and a blank line.
+    Markdown,
+    /// One line of JSON.
+    JsonLines,
 }
 
 impl Layout {
-    pub(crate) const ALL: [Self; 2] = [Self::Text, Self::Original];
+    pub(crate) const ALL: [Self; 5] =
+        [Self::Text, Self::Original, Self::HeadedText, Self::Markdown, Self::JsonLines];
+
+    /// The kind of file that it is for.
+    pub const fn format(self) -> Format {
+        match self {
+            Self::Original | Self::Text | Self::HeadedText => Format::Text,
+            Self::Markdown => Format::Markdown,
+            Self::JsonLines => Format::JsonLines,
+        }
+    }
+
+    /// Whether its entries have a [`Wording`].
+    #[doc(hidden)]
+    pub const fn is_worded(self) -> bool {
+        !matches!(self, Self::Original | Self::Text)
+    }
 
     /// The characters that end a line. Editors, terminals and languages disagree on those.
     fn line_breaks(self) -> &'static [char] {
@@ -56,7 +84,7 @@ impl Layout {
             ['\n', '\r', '\x0B', '\x0C', '\x1C', '\x1D', '\x1E', '\u{85}', '\u{2028}', '\u{2029}'];
         match self {
             Self::Original => &ALL[..2],
-            Self::Text => &ALL,
+            _ => &ALL,
         }
     }
 }
@@ -86,9 +114,32 @@ impl Style {
     pub const fn with_layout(self, layout: Layout) -> Self {
         Self { layout, ..self }
     }
+
+    /// A short remark of tsuiki's own, as whole lines. It goes where an entry could, and is none.
+    pub fn note(self, text: &str) -> Vec<u8> {
+        let (text, newline) = (on_one_line(text), self.newline.text());
+        self.encode(match self.layout.format() {
+            Format::Text => format!("[tsuiki: {text}]{newline}"),
+            Format::Markdown => format!("[tsuiki: {}]{newline}{newline}", markdown::escape(&text)),
+            Format::JsonLines => json::note(&text) + newline,
+        })
+    }
+
+    pub(crate) fn encode(self, mut text: String) -> Vec<u8> {
+        if self.encoding == Encoding::ShiftJis && self.layout.is_worded() {
+            text = shift_jis::respell(&text);
+        }
+        if self.layout == Layout::JsonLines {
+            text = json::escape_missing(text, self.encoding);
+        }
+        match self.encoding {
+            Encoding::Utf8 => text.into_bytes(),
+            other => other.encode(&text).into_owned(),
+        }
+    }
 }
 
-/// A report as it stands in a file: a header line, the body and a blank line.
+/// A report as it stands in a file. It starts with its header.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Entry {
     report: ReportId,
@@ -97,34 +148,34 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// Renders a report.
+    /// Renders a report, with its time in UTC and the usual heading.
     pub fn new(header: Header<'_>, body: Body<'_>, style: Style) -> Self {
-        let body = indent_headers(body.as_str(), style.layout);
-        let newline = style.newline.text();
-        let mut text = header.line(style.layout) + newline;
-        text.reserve(body.len() + 2 * newline.len());
-        let mut start = 0;
-        for end in memchr::memchr2_iter(b'\n', b'\r', body.as_bytes()).chain([body.len()]) {
-            text.push_str(&body[start..end]);
-            text.push_str(match &body.as_bytes()[end..] {
-                // The LF is converted in the next round.
-                [b'\r', b'\n', ..] if style.convert => "",
-                [b'\n', ..] if style.convert => newline,
-                [b'\n', ..] => "\n",
-                [b'\r', ..] => "\r",
-                // The end of the body: finish its last line, unless it is finished.
-                _ if body.ends_with('\n') => "",
-                _ if body.ends_with('\r') => "\n",
-                _ => newline,
-            });
-            start = end + 1;
-        }
-        text.push_str(newline);
-        let bytes = match style.encoding {
-            Encoding::Utf8 => text.into_bytes(),
-            other => other.encode(&text).into_owned(),
+        let wording = Wording::new(style.layout, header, body, &Meta::new(), None, None);
+        Self::worded(header, body, style, &wording)
+    }
+
+    /// Renders a report with a wording that was made for the layout of `style`.
+    #[doc(hidden)]
+    pub fn worded(header: Header<'_>, body: Body<'_>, style: Style, wording: &Wording) -> Self {
+        let (layout, newline) = (style.layout, style.newline.text());
+        let body = wording.body.as_deref().unwrap_or(body.as_str());
+        let text = match layout {
+            Layout::Original | Layout::Text | Layout::HeadedText => {
+                let mut head = header.line(layout, wording) + newline;
+                if let Some(heading) = wording.heading_line() {
+                    head.extend([&indent_marks(&heading, layout), newline]);
+                }
+                with_body(head, body, style)
+            }
+            Layout::Markdown => {
+                let mark = header.line(layout, wording);
+                let heading = markdown::escape(&wording.heading_line().unwrap_or_default());
+                let head = format!("{mark}{newline}## {heading}{newline}{newline}");
+                with_body(head, &markdown::with_line_feeds(body), Style { convert: true, ..style })
+            }
+            Layout::JsonLines => json::entry(header, body, wording) + newline,
         };
-        Self { report: header.report, style, bytes }
+        Self { report: header.report, style, bytes: style.encode(text) }
     }
 
     /// The report that this is the entry of.
@@ -148,31 +199,30 @@ impl Entry {
     }
 }
 
-/// Indents each line of a body that could pass for a header.
-fn indent_headers(body: &str, layout: Layout) -> Cow<'_, str> {
-    if !body.contains(REPORT_FIELD) {
-        return body.into();
+/// `head`, which is whole lines, followed by `body` and a blank line.
+fn with_body(head: String, body: &str, style: Style) -> String {
+    let body = indent_marks(body, style.layout);
+    let newline = style.newline.text();
+    let mut text = head;
+    text.reserve(body.len() + 2 * newline.len());
+    let mut start = 0;
+    for end in memchr::memchr2_iter(b'\n', b'\r', body.as_bytes()).chain([body.len()]) {
+        text.push_str(&body[start..end]);
+        text.push_str(match &body.as_bytes()[end..] {
+            // The LF is converted in the next round.
+            [b'\r', b'\n', ..] if style.convert => "",
+            [b'\n', ..] if style.convert => newline,
+            [b'\n', ..] => "\n",
+            [b'\r', ..] => "\r",
+            // The end of the body: finish its last line, unless it is finished.
+            _ if body.ends_with('\n') => "",
+            _ if body.ends_with('\r') => "\n",
+            _ => newline,
+        });
+        start = end + 1;
     }
-    let mut text = String::with_capacity(body.len());
-    for line in body.split_inclusive(layout.line_breaks()) {
-        if looks_like_header(line) {
-            text.push(' ');
-        }
-        text.push_str(line);
-    }
-    text.into()
-}
-
-/// Undoes [`indent_headers`]. A line that its writer had indented so loses that space too.
-pub(crate) fn unindent_headers(body: &str) -> String {
-    let lines = body.split_inclusive(Layout::Text.line_breaks());
-    lines
-        .map(|line| line.strip_prefix(' ').filter(|it| looks_like_header(it)).unwrap_or(line))
-        .collect()
-}
-
-fn looks_like_header(line: &str) -> bool {
-    line.starts_with(OPENING) && line.contains(REPORT_FIELD)
+    text.push_str(newline);
+    text
 }
 
 impl fmt::Debug for Entry {
@@ -180,6 +230,9 @@ impl fmt::Debug for Entry {
         write!(f, "Entry(report {}, {} bytes)", self.report, self.bytes.len())
     }
 }
+
+#[cfg(test)]
+mod format_tests;
 
 #[cfg(test)]
 pub(crate) mod tests {

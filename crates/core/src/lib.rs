@@ -41,7 +41,11 @@ pub use body::Body;
 pub use destinations::{DestinationError, Destinations};
 pub use digest::{Digest, Hasher};
 pub use edges::Edges;
+#[doc(hidden)]
+pub use edges::OpenBlock;
 pub use encoding::{Encoding, EncodingCheck, Newline};
+#[doc(hidden)]
+pub use entry::Wording;
 pub use entry::{
     Entry, Format, FoundHeader, Header, Layout, ReportId, Style, Template, TemplateError,
 };

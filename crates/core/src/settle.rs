@@ -6,16 +6,14 @@ use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::ops::Range;
 
-use memchr::memmem;
-
 pub(crate) use self::reader::BlockReader;
-use crate::entry::OPENING;
+use crate::entry::mark::Openings;
 use crate::{Encoding, Entry, Header, ReportId, Style};
 
 /// The most that is read at once, and the longest [`Piece::Foreign`].
 pub(crate) const BLOCK: u64 = 256 << 10;
 /// The report number ends within this many characters of the start of any header.
-const HEADER_PEEK: usize = 56;
+const HEADER_PEEK: usize = 72;
 
 /// The text being settled.
 pub trait Source {
@@ -73,6 +71,7 @@ pub enum Piece {
 pub struct Settler<'a, S: ?Sized> {
     source: &'a S,
     encoding: Encoding,
+    openings: Openings,
     /// Planned entries not found yet, in the order they were to be written.
     missing: VecDeque<&'a Entry>,
     /// Whether the file can still be appended to, which [`Piece::Unfinished`] needs.
@@ -100,6 +99,7 @@ impl<'a, S: Source + ?Sized> Settler<'a, S> {
         Self {
             source,
             encoding,
+            openings: Openings::new(encoding),
             missing: planned.iter().collect(),
             may_finish: true,
             returned: range.start,
@@ -152,23 +152,10 @@ impl<'a, S: Source + ?Sized> Settler<'a, S> {
 
     /// Moves `scanned` forward, and returns true if a header may start there.
     fn seek_opening(&mut self) -> Result<bool, S::Error> {
-        let opening = self.encoding.encode(OPENING);
-        if self.end - self.scanned < opening.len() as u64 {
-            // The last few bytes may be the start of a header that was cut off.
-            return Ok(true);
-        }
-        let ahead = self.reader.peek_at_least(self.scanned, opening.len() as u64)?;
-        match memmem::find(ahead, &opening) {
-            Some(offset) => {
-                self.scanned += offset as u64;
-                Ok(true)
-            }
-            None => {
-                // Stop short of the block's end, since an opening may span two blocks.
-                self.scanned += (ahead.len() + 1 - opening.len()) as u64;
-                Ok(false)
-            }
-        }
+        let ahead = self.reader.peek_at_least(self.scanned, 1)?;
+        let offset = self.openings.find(ahead);
+        self.scanned += offset.unwrap_or(ahead.len()) as u64;
+        Ok(offset.is_some())
     }
 
     /// The piece that starts at `at`, or `None` if the text there is foreign.
@@ -197,7 +184,7 @@ impl<'a, S: Source + ?Sized> Settler<'a, S> {
                 return Ok(Some(self.mark_found(at, entry, matched)));
             }
             // The opening alone could be anyone's.
-            if matched > OPENING.len() * self.encoding.unit() {
+            if matched > entry.style().layout.format().opening().len() * self.encoding.unit() {
                 cut = Some(Found { piece: Piece::Cut(report), end: at });
             }
         }

@@ -36,6 +36,7 @@ mod history;
 mod home_files;
 mod keep;
 mod locked;
+mod open_block;
 mod quarantine;
 mod rebuild;
 mod record;

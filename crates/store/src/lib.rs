@@ -41,6 +41,7 @@ mod sql;
 mod state;
 mod targets;
 mod tasks;
+mod wordings;
 
 #[doc(hidden)]
 pub use away::{Away, GitState};

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use rusqlite::params;
-use tsuiki_core::{Entry, Reason, ReportId, Style};
+use tsuiki_core::{Body, Entry, Header, Meta, Reason, ReportId, Style, Wording};
 
 use crate::sql::{RowExt, style_number};
 use crate::{EventKind, Ledger, Result, Store};
@@ -57,6 +57,18 @@ impl Store {
     /// [`Store::sync`] must come between this and the append. Any that have rotted are set aside,
     /// which may leave none.
     pub fn plan(&self, ledger: &Ledger, style: Style) -> Result<Vec<Queued>> {
+        self.plan_worded(ledger, style, |header, body, meta| {
+            Wording::new(style.layout, header, body, meta, None, None)
+        })
+    }
+
+    /// As [`Store::plan`]. `word` is asked about each report that is new to the layout.
+    pub fn plan_worded(
+        &self,
+        ledger: &Ledger,
+        style: Style,
+        word: impl Fn(Header<'_>, Body<'_>, &Meta) -> Wording,
+    ) -> Result<Vec<Queued>> {
         self.write(|| {
             let mut batch = Vec::new();
             let mut bytes = 0;
@@ -72,6 +84,7 @@ impl Store {
                 if self.is_rotten(report)? {
                     self.set_aside(ledger, report)?;
                 } else {
+                    self.word_once(report, style.layout, &word)?;
                     let entry = self.entry(report, style)?;
                     bytes += entry.bytes().len();
                     batch.push(Queued { entry, cut });

@@ -104,9 +104,9 @@ impl Store {
             let task = read_task(row)?;
             let header = Header::new(Timestamp::from_unix(row.get(5)?), id, &task, row.name(6)?);
             let body = Body::new(row.get_ref(7)?.as_str()?);
-            Ok(body.ok().map(|body| Entry::new(header, body, style)))
+            Ok(body.ok().map(|body| self.render(header, body, style)))
         })?;
-        entry.flatten().ok_or_else(|| missing(id))
+        entry.flatten().ok_or_else(|| missing(id))?
     }
 
     /// The held reports, oldest first.

@@ -88,7 +88,8 @@ pub(crate) fn corrupt(what: impl std::fmt::Display) -> Error {
 
 /// A style is stored as the place of its layout here times twelve, plus its place in [`STYLES`].
 /// Add new layouts at the end.
-const LAYOUTS: [Layout; 2] = [Layout::Original, Layout::Text];
+pub(crate) const LAYOUTS: [Layout; 5] =
+    [Layout::Original, Layout::Text, Layout::HeadedText, Layout::Markdown, Layout::JsonLines];
 const STYLES: [Style; 12] = {
     use Encoding::{ShiftJis, Utf8, Utf16Le};
     use Newline::{CrLf, Lf};
@@ -108,13 +109,15 @@ const STYLES: [Style; 12] = {
     ]
 };
 
+pub(crate) fn layout_number(layout: Layout) -> Result<i64> {
+    let place = LAYOUTS.iter().position(|known| *known == layout);
+    Ok(place.ok_or_else(|| corrupt(format!("{layout:?}")))? as i64)
+}
+
 pub(crate) fn style_number(style: Style) -> Result<i64> {
-    let layout = LAYOUTS.iter().position(|known| *known == style.layout);
     let rest = STYLES.iter().position(|known| known.with_layout(style.layout) == style);
-    match (layout, rest) {
-        (Some(layout), Some(rest)) => Ok((layout * STYLES.len() + rest) as i64),
-        _ => Err(corrupt(format!("{style:?}"))),
-    }
+    let rest = rest.ok_or_else(|| corrupt(format!("{style:?}")))?;
+    Ok(layout_number(style.layout)? * STYLES.len() as i64 + rest as i64)
 }
 
 pub(crate) trait RowExt {

@@ -2,21 +2,25 @@
 
 use std::fmt;
 
-use super::{Layout, ReportId};
+use jiff::tz::{Offset, TimeZone};
+
+use super::{Format, Layout, ReportId, Wording, json};
 use crate::{Outcome, Task, Timestamp};
 
-pub(crate) const OPENING: &str = "=== ";
 pub(super) const REPORT_FIELD: &str = " | report ";
 const SEPARATOR: &str = " | ";
 const NO_SESSION: &str = "-";
+/// It follows the report number in text, if the next line is a heading and no part of the body.
+const HEADED_FIELD: &str = " | headed";
+const COMMENT_END: &str = " -->";
 
 /// The first line of an entry. It displays without a line end.
 #[derive(Debug, Clone, Copy)]
 pub struct Header<'a> {
     at: Timestamp,
     pub(super) report: ReportId,
-    task: &'a Task,
-    outcome: Outcome,
+    pub(super) task: &'a Task,
+    pub(super) outcome: Outcome,
 }
 
 impl<'a> Header<'a> {
@@ -25,30 +29,66 @@ impl<'a> Header<'a> {
         Self { at, report, task, outcome }
     }
 
+    /// When the report was taken.
+    pub fn at(&self) -> Timestamp {
+        self.at
+    }
+
+    /// The report's number.
+    pub fn report(&self) -> ReportId {
+        self.report
+    }
+
+    /// Its time on a clock that is `offset` seconds ahead of UTC, in a `strftime` pattern.
+    pub(super) fn time(&self, offset: i32, pattern: &str) -> String {
+        let zone = TimeZone::fixed(Offset::from_seconds(offset).unwrap_or(Offset::UTC));
+        let at = jiff::Timestamp::from_second(self.at.unix()).unwrap_or_default();
+        at.to_zoned_datetime(zone).strftime(pattern).to_string()
+    }
+
+    /// The same as RFC 3339 has it.
+    pub(super) fn exact_time(&self, offset: i32) -> String {
+        match offset {
+            0 => self.at.to_string(),
+            _ => self.time(offset, "%Y-%m-%dT%H:%M:%S%:z"),
+        }
+    }
+
     /// The report named by the header that `text` starts with, even if the rest is cut off.
     pub(crate) fn report_in(text: &str) -> Option<ReportId> {
+        if let Some(report) = json::report_in(text) {
+            return Some(report);
+        }
         let (_, rest) = text.lines().next()?.split_once(REPORT_FIELD)?;
         let (number, _) = rest.split_once(' ')?;
         Some(ReportId(number.parse().ok()?))
     }
 
-    pub(super) fn line(&self, layout: Layout) -> String {
-        let Self { at, report, task, outcome } = self;
+    pub(super) fn line(&self, layout: Layout, wording: &Wording) -> String {
+        let Self { report, task, outcome, .. } = self;
+        let at = self.exact_time(wording.offset);
         let field = |text: &str| match layout {
             Layout::Original => on_one_line(text),
-            Layout::Text => escape_bars(&on_one_line(text)),
+            _ => escape_bars(&on_one_line(text)),
         };
         let id = field(&task.id);
         let session = field(task.session.as_deref().unwrap_or(NO_SESSION));
         // The title stands last, so nothing in it can shift a field.
         let title = on_one_line(&task.title);
-        format!("{OPENING}{at}{REPORT_FIELD}{report} | task {id} | {session} | {outcome} | {title}")
+        let start = format!("{}{at}{REPORT_FIELD}{report}", layout.format().opening());
+        let rest = format!(" | task {id} | {session} | {outcome} | {title}");
+        match layout {
+            // No label may end the comment.
+            Layout::Markdown => format!("{start}{}{COMMENT_END}", rest.replace('>', "\\>")),
+            _ if wording.heading.is_some() => format!("{start}{HEADED_FIELD}{rest}"),
+            _ => start + &rest,
+        }
     }
 }
 
 impl fmt::Display for Header<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.line(Layout::Text))
+        f.write_str(&self.line(Layout::Text, &Wording::default()))
     }
 }
 
@@ -74,11 +114,31 @@ impl FoundHeader {
     /// No store counts this far, and one that went on from a forged number must not overflow.
     pub(crate) const MAX_NUMBER: i64 = 999_999_999_999_999;
 
-    /// Reads a line that has no line end.
-    pub(crate) fn parse(line: &str) -> Option<Self> {
-        let (at, rest) = line.strip_prefix(OPENING)?.split_once(REPORT_FIELD)?;
+    pub(super) fn number(number: i64) -> Option<ReportId> {
+        (1..=Self::MAX_NUMBER).contains(&number).then_some(ReportId(number))
+    }
+
+    /// Whether the line under this header line in text is a heading.
+    pub(crate) fn announces_heading(line: &str) -> bool {
+        line.split_once(" | task ").is_some_and(|(start, _)| start.ends_with(HEADED_FIELD))
+    }
+
+    /// Reads a line that has no line end. In JSON Lines, the start of the line will do.
+    pub(crate) fn parse(line: &str, format: Format) -> Option<Self> {
+        let fields = line.strip_prefix(format.opening())?;
+        match format {
+            Format::Text => Self::from_fields(fields),
+            Format::Markdown => {
+                Self::from_fields(&fields.strip_suffix(COMMENT_END)?.replace("\\>", ">"))
+            }
+            Format::JsonLines => json::header(line),
+        }
+    }
+
+    fn from_fields(fields: &str) -> Option<Self> {
+        let (at, rest) = fields.split_once(REPORT_FIELD)?;
         let (number, rest) = rest.split_once(" | task ")?;
-        let report = number.parse().ok().filter(|n| (1..=Self::MAX_NUMBER).contains(n))?;
+        let report = Self::number(number.trim_end_matches(HEADED_FIELD).parse().ok()?)?;
         let fields: Vec<_> = rest.split(SEPARATOR).collect();
         // The outcome is the third field, unless the original layout let an id hold separators.
         let place =
@@ -86,7 +146,7 @@ impl FoundHeader {
         let unescape = |text: &str| text.replace("\\|", "|");
         Some(Self {
             at: Timestamp::parse(at)?,
-            report: ReportId(report),
+            report,
             task: unescape(&fields[..place - 1].join(SEPARATOR)),
             session: Some(unescape(fields[place - 1])).filter(|name| name != NO_SESSION),
             outcome: fields[place].parse().ok()?,
@@ -107,7 +167,7 @@ impl FoundHeader {
 }
 
 /// Replaces each run of control characters and line separators with a space, or drops it at an end.
-fn on_one_line(field: &str) -> String {
+pub(super) fn on_one_line(field: &str) -> String {
     let is_break = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
     let parts: Vec<_> = field.split(is_break).filter(|part| !part.is_empty()).collect();
     parts.join(" ")

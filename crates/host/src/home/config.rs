@@ -3,8 +3,8 @@
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 use tsuiki_core::{
-    AllowedPath, Allowlist, DestinationError, Destinations, Encoding, Format, Label, Newline,
-    NotAllowed, Template,
+    AllowedPath, Allowlist, DestinationError, Destinations, Encoding, Format, Label, Layout,
+    Newline, NotAllowed, Template,
 };
 
 use super::{Home, Zone};
@@ -189,6 +189,16 @@ impl Target {
             heading: None,
             git: false,
         })
+    }
+
+    /// The layout of new entries.
+    pub(crate) fn layout(&self) -> Layout {
+        match self.format {
+            Some(Format::Markdown) => Layout::Markdown,
+            Some(Format::JsonLines) => Layout::JsonLines,
+            None if self.time_zone.is_none() && self.heading.is_none() => Layout::Text,
+            _ => Layout::HeadedText,
+        }
     }
 
     pub(crate) fn file(&self) -> Utf8PathBuf {

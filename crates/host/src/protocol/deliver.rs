@@ -2,7 +2,7 @@
 
 use camino::Utf8Path;
 use tsuiki_append::{ErrorKind, Lock, ReportFile};
-use tsuiki_core::{Entry, Layout, Reason, ReportId, Stamp, fault};
+use tsuiki_core::{Entry, Reason, ReportId, Stamp, Wording, fault};
 
 use super::check::VerifiedPrefix;
 use super::locked::MAX_ROUNDS;
@@ -134,11 +134,17 @@ impl LockedTarget<'_> {
 
     fn plan(&mut self, file: &ReportFile, prefix: &VerifiedPrefix) -> Result<Durable<Plan>> {
         self.check_encoding(file)?;
-        let style =
-            prefix.edges.style(self.target.encoding, self.target.newline).with_layout(Layout::Text);
-        let batch = self.store.plan(&self.ledger, style)?;
+        let style = prefix
+            .edges
+            .style(self.target.encoding, self.target.newline)
+            .with_layout(self.target.layout());
+        let batch = self.store.plan_worded(&self.ledger, style, |header, body, meta| {
+            let offset = self.target.time_zone.as_ref().map(|zone| zone.offset_at(header.at()));
+            Wording::new(style.layout, header, body, meta, offset, self.target.heading.as_ref())
+        })?;
         let cut_copies = batch.iter().filter(|it| it.cut).map(|it| it.entry.report());
-        let lead_in = prefix.edges.lead_in(style, cut_copies);
+        let lead_in =
+            prefix.edges.lead_in_closing(self.open_block(file, style)?, style, cut_copies);
         let entries = batch.into_iter().map(|queued| queued.entry).collect();
         let plan = self.protocol.sync(Plan { lead_in, entries })?;
         fault::step("deliver.planned");

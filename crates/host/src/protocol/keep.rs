@@ -90,7 +90,7 @@ impl Texts for CopyAndHistory<'_> {
 
     fn held(&self) -> Result<Lines<'_>> {
         let LockedTarget { store, target, .. } = *self.locked;
-        let style = Style::new(target.encoding, Newline::Lf, false);
+        let style = Style::new(target.encoding, Newline::Lf, false).with_layout(target.layout());
         let held =
             store.held()?.into_iter().filter(move |report| report.target == Some(target.file()));
         // One that cannot be rendered has rotted, and the copy may have the only true text of it.

@@ -18,6 +18,18 @@ CREATE TRIGGER lease_ends AFTER UPDATE OF status ON tasks
 WHEN new.status <> 'running' AND new.lease_end IS NOT NULL
 BEGIN UPDATE tasks SET lease_end = NULL WHERE seq = new.seq; END;
 
+-- What settings and the Markdown parser made of a report when it was first planned in a layout.
+CREATE TABLE wordings (
+    report  INTEGER NOT NULL,
+    layout  INTEGER NOT NULL,
+    offset  INTEGER NOT NULL,          -- of its time from UTC, in seconds
+    heading TEXT,
+    body    TEXT,                      -- only if it had to be altered
+    meta    TEXT,                      -- only in JSON Lines
+    digest  BLOB NOT NULL,
+    PRIMARY KEY (report, layout)
+) STRICT;
+
 -- The operator took it off the allowlist, so a config that lacks it has lost nothing.
 ALTER TABLE targets ADD COLUMN removed INTEGER NOT NULL DEFAULT 0;
 

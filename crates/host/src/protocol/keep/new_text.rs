@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
-use tsuiki_core::Body;
+use tsuiki_core::{Body, Format};
 
 use super::lines::Lines;
 use crate::Result;
@@ -121,7 +121,7 @@ fn classify(texts: &impl Texts, changed: Range<usize>) -> Result<Vec<Kind>> {
     let kind = |line: String| match line.trim_end() {
         "" => Kind::Filler,
         line if unseen.contains(&digest(line)) => Kind::New,
-        line if line.starts_with("=== ") && line.contains(" | report ") => Kind::Header,
+        line if Format::of_mark(line).is_some() => Kind::Header,
         line if line.contains(char::is_alphanumeric) => Kind::Known,
         _ => Kind::Filler,
     };

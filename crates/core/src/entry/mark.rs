@@ -1,0 +1,72 @@
+//! The marks that entries start with, and keeping other text from passing for one.
+
+use std::borrow::Cow;
+
+use super::header::REPORT_FIELD;
+use super::{Format, Layout};
+use crate::Encoding;
+
+impl Format {
+    pub(crate) const ALL: [Self; 3] = [Self::Text, Self::Markdown, Self::JsonLines];
+
+    /// What each of its entries starts with.
+    pub(crate) const fn opening(self) -> &'static str {
+        match self {
+            Self::Text => "=== ",
+            Self::Markdown => "<!-- tsuiki ",
+            Self::JsonLines => r#"{"tsuiki":"report","#,
+        }
+    }
+
+    /// The format whose mark `line` could pass for.
+    pub fn of_mark(line: &str) -> Option<Self> {
+        let format = Self::ALL.into_iter().find(|format| line.starts_with(format.opening()))?;
+        (format == Self::JsonLines || line.contains(REPORT_FIELD)).then_some(format)
+    }
+}
+
+/// The openings of all formats, in one encoding.
+#[derive(Debug)]
+pub(crate) struct Openings([Cow<'static, [u8]>; 3]);
+
+impl Openings {
+    pub(crate) fn new(encoding: Encoding) -> Self {
+        Self(Format::ALL.map(|format| encoding.encode(format.opening())))
+    }
+
+    /// The first place in `bytes` where an opening starts, even if they end within it.
+    pub(crate) fn find(&self, bytes: &[u8]) -> Option<usize> {
+        let [a, b, c] = &self.0;
+        memchr::memchr3_iter(a[0], b[0], c[0], bytes).find(|&at| {
+            let rest = &bytes[at..];
+            self.0.iter().any(|opening| rest.starts_with(opening) || opening.starts_with(rest))
+        })
+    }
+}
+
+/// Indents each line that could pass for a mark. A file may mix formats, so all of them count.
+pub(super) fn indent_marks(text: &str, layout: Layout) -> Cow<'_, str> {
+    if !text.contains(REPORT_FIELD) && !text.contains(Format::JsonLines.opening()) {
+        return text.into();
+    }
+    let mut indented = String::with_capacity(text.len());
+    for line in text.split_inclusive(layout.line_breaks()) {
+        match Format::of_mark(line) {
+            Some(Format::Text) => indented.push(' '),
+            Some(_) if layout != Layout::Original => indented.push(' '),
+            _ => {}
+        }
+        indented.push_str(line);
+    }
+    indented.into()
+}
+
+/// Undoes [`indent_marks`]. A line that its writer had indented so loses that space too.
+pub(crate) fn unindent_marks(text: &str) -> String {
+    let lines = text.split_inclusive(Layout::Text.line_breaks());
+    lines
+        .map(|line| {
+            line.strip_prefix(' ').filter(|it| Format::of_mark(it).is_some()).unwrap_or(line)
+        })
+        .collect()
+}
