@@ -54,6 +54,9 @@ export interface Target {
   encoding: "utf-8" | "shift_jis" | "utf-16le";
   newline: "lf" | "crlf" | null;
   on_change: "hold" | "restore" | "repair";
+  format?: "text" | "markdown" | "jsonl";
+  time_zone?: string;
+  heading?: string;
 }
 
 export type AddTarget = Partial<Target> & { path: string };

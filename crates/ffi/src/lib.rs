@@ -75,7 +75,7 @@ pub unsafe extern "C" fn tsuiki_string_free(json: *mut c_char) {
 
 /// Allows a file and adopts its text, or changes its settings.
 ///
-/// `{"path","sessions"?,"default"?,"encoding"?,"newline"?,"on_change"?}` -> `{"target","warnings"}`
+/// `{"path","sessions"?,"default"?,"encoding"?,"newline"?,"on_change"?,"format"?,"time_zone"?,"heading"?}` -> `{"target","warnings"}`
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tsuiki_target_add(
     host: *mut tsuiki_host,

@@ -41,6 +41,9 @@ class Host:
         encoding: str | None = None,
         newline: str | None = None,
         on_change: str | None = None,
+        format: str | None = None,
+        time_zone: str | None = None,
+        heading: str | None = None,
     ) -> replies.TargetReply:
         """Allows a file and adopts its text, or changes its settings."""
         return self._call(
@@ -52,6 +55,9 @@ class Host:
             encoding=encoding,
             newline=newline,
             on_change=on_change,
+            format=format,
+            time_zone=time_zone,
+            heading=heading,
         )
 
     def add_task(

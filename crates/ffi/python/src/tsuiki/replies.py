@@ -10,6 +10,9 @@ class Target(TypedDict):
     encoding: str
     newline: str | None
     on_change: str
+    format: NotRequired[str]
+    time_zone: NotRequired[str]
+    heading: NotRequired[str]
 
 
 class Task(TypedDict):
