@@ -174,3 +174,20 @@ fn a_run_records_what_its_tool_reports() {
     scene.run("run --format claude -- cat output").exited(0);
     assert_eq!(listed(&scene, "log", "meta"), [json!({"cost": 0.5, "duration": 0.02})]);
 }
+
+#[test]
+fn a_files_log_includes_its_rotated_files() {
+    let scene = scene_with("");
+    scene.write("old.txt", "one\nneedle\n");
+    let (path, old) = (scene.path("a.txt"), scene.path("old.txt"));
+    scene.ok("target add old.txt");
+    scene.ok("target remove old.txt");
+    let store = rusqlite::Connection::open(scene.path("home/tsuiki.db")).unwrap();
+    let rotate =
+        "UPDATE targets SET origin = (SELECT id FROM targets WHERE path = ?), rotated_at = 0
+                  WHERE path = ?";
+    store.execute(rotate, [path.as_str(), old.as_str()]).unwrap();
+    let found = scene.run("log --target a.txt --search needle").exited(0);
+    assert_eq!(found.stdout, format!("{old}:2: needle\n"));
+    assert_has(&scene.json(1, "log --target old.txt")["error"], "is a rotated file");
+}

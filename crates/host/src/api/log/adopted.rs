@@ -8,7 +8,7 @@ use super::search::{LineHit, LineSearch, Needle};
 use crate::api::reply::{AdoptedLine, Logged};
 use crate::{Error, Result};
 
-/// Searches the file `only`, or all files.
+/// Searches the file `only` and those that were rotated from it, or all files.
 pub(super) fn search<E: From<Error>>(
     store: &Store,
     only: Option<&Utf8Path>,
@@ -16,7 +16,8 @@ pub(super) fn search<E: From<Error>>(
     each: Sink<'_, E>,
 ) -> Result<(), E> {
     for path in store.files_with_history().map_err(Error::from)? {
-        if only.is_none_or(|only| only == path)
+        let origin = store.origin_of(&path).map_err(Error::from)?;
+        if only.is_none_or(|only| only == path || Some(only) == origin.as_deref())
             && let Some(ledger) = store.ledger(&path).map_err(Error::from)?
         {
             search_file(store, &path, &ledger, needle, each)?;

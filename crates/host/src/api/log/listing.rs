@@ -128,12 +128,12 @@ fn needle(text: &str) -> Result<Needle> {
 
 /// A file that is allowed, or once was. A mistyped path would otherwise look like an empty list.
 fn known_file(host: &Host, path: &str) -> Result<Utf8PathBuf> {
-    let refusal = match host.open.operator_target(path) {
-        Ok(target) => return Ok(target.file()),
-        Err(refusal) => refusal,
-    };
-    match (host.reader()?, real_path(path.as_ref())) {
-        (Some(protocol), Ok(path)) if protocol.store().ledger(&path)?.is_some() => Ok(path),
-        _ => Err(refusal),
+    let allowed = host.open.operator_target(path).map(|target| target.file());
+    let Some(protocol) = host.reader()? else { return allowed };
+    let Ok(path) = allowed.clone().or_else(|_| real_path(path.as_ref())) else { return allowed };
+    if let Some(origin) = protocol.store().origin_of(&path)? {
+        let hint = format!("name {origin}, whose log includes its rotated files");
+        return Err(Error::invalid(format!("{path} is a rotated file"), hint));
     }
+    if protocol.store().knows_path(&path)? { Ok(path) } else { allowed }
 }
