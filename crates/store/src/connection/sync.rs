@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use tsuiki_core::fault::{self, Op};
@@ -12,6 +13,8 @@ use crate::{Error, ErrorKind, Result, Store};
 /// An empty file beside the database, which tells every process that a sync of the log failed.
 /// It need not outlast a power loss, after which the log reads as the disk has it.
 const UNSYNCED: &str = "-unsynced";
+/// How long to wait for another process to finish copying the log.
+const CHECKPOINT_PATIENCE: Duration = Duration::from_secs(10);
 
 impl Store {
     /// Makes every transaction committed so far, by any process, survive power loss. It fails with
@@ -45,9 +48,17 @@ impl Store {
         fault::perform(Op::SyncStore(&self.log_path), || log.sync_data())
     }
 
-    /// Copies the log into the main file, and returns false if a reader was in the way.
+    /// Copies the log into the main file, and returns false if others stayed in the way.
     fn empty_log(&self) -> Result<bool> {
-        Ok(self.first("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? == Some(0))
+        let start = fault::instant();
+        // SQLite waits for readers and writers, but not for another process that is doing the same.
+        while self.first("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? != Some(0) {
+            if fault::instant() - start >= CHECKPOINT_PATIENCE {
+                return Ok(false);
+            }
+            fault::sleep(Duration::from_millis(1));
+        }
+        Ok(true)
     }
 
     /// Anything in the log was committed since it was emptied, and its sync may have failed too.
