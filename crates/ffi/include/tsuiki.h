@@ -74,9 +74,12 @@ void tsuiki_string_free(char *json);
 /**
  * Allows a file and adopts its text, or changes its settings.
  *
- * `{"path","sessions"?,"default"?,"encoding"?,"newline"?,"on_change"?}` -> `{"target","warnings"}`
+ * `{"path","sessions"?,"default"?,"encoding"?,"newline"?,"on_change"?,"format"?,"time_zone"?,"heading"?}` -> `{"target","warnings"}`
  */
-int32_t tsuiki_target_add(tsuiki_host *host, const char *request, size_t len, char **reply_json);
+int32_t tsuiki_target_add(tsuiki_host *host,
+                          const char *request,
+                          size_t len,
+                          char **reply_json);
 
 /**
  * Registers a task and fixes its destination.
