@@ -16,7 +16,7 @@ pub use audit::{Audited, Finding, Source, audit};
 pub use hook::{Hooked, hook};
 pub use mcp::serve_mcp;
 pub use run::{Guard, Ran, Run, read_killed_runs, run};
-pub use setup::{Settings, Setup, setup};
+pub use setup::{Settings, Setup, SetupWatch, setup, setup_watch};
 pub use tool::Tool;
 
 /// Names the task of an agent whose report is delivered by whoever started it.

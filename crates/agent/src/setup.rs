@@ -2,6 +2,7 @@
 
 mod command_line;
 mod document;
+mod service;
 
 use std::fmt::Display;
 use std::fs;
@@ -10,6 +11,7 @@ use std::io::{self, Write};
 use camino::{Utf8Path, Utf8PathBuf};
 use document::{Document, WrongShape};
 use serde::Serialize;
+pub use service::{SetupWatch, setup_watch};
 use tsuiki_host::{Code, Encoding, Error, Home, Result, real_path};
 
 use crate::Tool;
@@ -75,7 +77,7 @@ impl Setup {
     }
 }
 
-/// A tool's settings after [`setup`].
+/// A tool's settings after [`setup`], or a service's file after [`setup_watch`].
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct Settings {
@@ -161,11 +163,11 @@ fn require_destination(home: &Home, session: &str) -> Result<()> {
 }
 
 /// Replaces a file in one step, and keeps its mode.
-fn replace(path: &Utf8Path, text: &str) -> io::Result<()> {
+fn replace(path: &Utf8Path, content: impl AsRef<[u8]>) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(text.as_bytes())?;
+    file.write_all(content.as_ref())?;
     if let Ok(old) = path.metadata() {
         file.as_file().set_permissions(old.permissions())?;
     }

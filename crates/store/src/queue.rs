@@ -37,6 +37,12 @@ impl Store {
         self.all(query, [], |row| row.path(0))
     }
 
+    /// Each reason for which reports wait for the file at `path`. `None` is for those not yet tried.
+    pub fn waiting_reasons(&self, path: &Utf8Path) -> Result<Vec<Option<Reason>>> {
+        let query = "SELECT DISTINCT reason FROM queue WHERE target = (SELECT id FROM targets WHERE path = ?)";
+        self.all(query, [path.as_str()], |row| row.maybe_name(0))
+    }
+
     /// Whether `report` still waits for the file at `path`.
     pub fn is_waiting(&self, path: &Utf8Path, report: ReportId) -> Result<bool> {
         let query = "SELECT 1 FROM queue WHERE target = (SELECT id FROM targets WHERE path = ?) AND report = ?";

@@ -1,9 +1,11 @@
 //! `setup`: installing tsuiki in other programs' settings.
 
+use std::str::FromStr;
+
 use camino::Utf8PathBuf;
 use clap::Args;
-use tsuiki_agent::{Settings, Setup, Tool};
-use tsuiki_host::Error;
+use tsuiki_agent::{Settings, Setup, SetupWatch, Tool};
+use tsuiki_host::{Code, Error};
 
 use crate::context::Context;
 use crate::exit::{Exit, Result};
@@ -11,8 +13,9 @@ use crate::plain::{Plain, hint_line};
 
 #[derive(Args)]
 pub(crate) struct SetupArgs {
-    /// claude, codex or gemini
-    tool: Tool,
+    /// claude, codex or gemini for that tool's hooks, or watch for a service that runs `watch`
+    #[arg(value_name = "WHAT")]
+    subject: Subject,
     /// The session to file reports for [default: as it is, else TSUIKI_SESSION when a hook runs]
     #[arg(long, value_name = "NAME")]
     session: Option<String>,
@@ -22,34 +25,69 @@ pub(crate) struct SetupArgs {
     /// Print the new settings, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// Take the hooks out
+    /// Take it out again
     #[arg(long)]
     remove: bool,
 }
 
+/// What is set up. It is a value and no subcommand, since the flags may come before it.
+#[derive(Clone, Copy)]
+enum Subject {
+    Hooks(Tool),
+    Watch,
+}
+
+impl FromStr for Subject {
+    type Err = &'static str;
+
+    fn from_str(word: &str) -> std::result::Result<Self, Self::Err> {
+        match word {
+            "watch" => Ok(Self::Watch),
+            _ => word.parse().map(Self::Hooks).map_err(|_| "use claude, codex, gemini or watch"),
+        }
+    }
+}
+
 pub(super) fn setup(context: &Context, args: SetupArgs) -> Result {
-    let home = context.home()?;
-    let program = this_program().map_err(|error| Error::io("find the tsuiki program", &error))?;
-    let mut request = Setup::new(args.tool, program).dry_run(args.dry_run).remove(args.remove);
+    match args.subject {
+        Subject::Hooks(tool) => hooks(context, tool, args),
+        _ if args.session.is_some() => {
+            let message = "--session is for an agent tool's hooks";
+            Err(Error::new(Code::RequestInvalid, message, "leave it out").into())
+        }
+        Subject::Watch => watch(context, &args),
+    }
+}
+
+fn hooks(context: &Context, tool: Tool, args: SetupArgs) -> Result {
+    let mut request = Setup::new(tool, this_program()?).dry_run(args.dry_run).remove(args.remove);
     request.session = args.session;
     if !args.user {
         request = request.project(".");
     }
-    context.output.reply(&tsuiki_agent::setup(&home, &request)?);
+    context.output.reply(&tsuiki_agent::setup(&context.home()?, &request)?);
     Ok(Exit::Done)
 }
 
-fn this_program() -> std::io::Result<Utf8PathBuf> {
-    Utf8PathBuf::try_from(std::env::current_exe()?).map_err(|error| error.into_io_error())
+fn watch(context: &Context, args: &SetupArgs) -> Result {
+    let request = SetupWatch::new(this_program()?).dry_run(args.dry_run).remove(args.remove);
+    context.output.reply(&tsuiki_agent::setup_watch(&context.home()?, &request)?);
+    Ok(Exit::Done)
+}
+
+pub(super) fn this_program() -> Result<Utf8PathBuf> {
+    let find = || Utf8PathBuf::try_from(std::env::current_exe()?).map_err(|it| it.into_io_error());
+    Ok(find().map_err(|error| Error::io("find the tsuiki program", &error))?)
 }
 
 impl Plain for Settings {
     fn plain(&self) -> String {
         let path = &self.path;
         if !self.changed {
-            return format!("{path} needs no change\n");
+            return format!("{path} needs no change\n{}", hint_line(self.hint.as_deref()));
         }
         match &self.text {
+            Some(text) if text.is_empty() => format!("{path} would be removed\n"),
             Some(text) => format!("{path} would become:\n{}\n", text.trim_end()),
             None => format!("{path} was changed\n{}", hint_line(self.hint.as_deref())),
         }
