@@ -24,6 +24,9 @@ fn transcript(s: &Scene, script: &str) -> String {
         text += &format!("$ {shown}\n{}{stderr}{status}\n", reply.stdout);
     }
     let varying = [
+        // Where the temporary folder is a tmpfs, there is a warning of that.
+        (r"\(stderr\) warning: the file system of the home .*\n", ""),
+        (r#",?"the file system of the home [^"]*""#, ""),
         (r"\d{4}-\d\d-\d\dT[\d:]{8}Z", "2026-12-25T10:35:02Z"),
         (r"\d{8}T\d{6}Z", "20261225T103502Z"),
         (r"\b\d+ s\b", "0 s"),

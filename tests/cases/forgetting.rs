@@ -62,7 +62,9 @@ fn however_it_forgot_it_says_so_repeats_no_number_and_doubles_no_retry() {
 
         assert_eq!(s.ok("rebuild")["recovered"], 1);
         assert_eq!(bodies(&s), ["1 <one>", "2 <two>", "3 <three>"]);
-        assert_eq!(s.ok("status")["warnings"], serde_json::json!([]));
+        let home = tsuiki_host::Home::locate(Some(&s.path("home"))).unwrap();
+        let of_the_place = Vec::from_iter(home.file_system_warning());
+        assert_eq!(s.ok("status")["warnings"], serde_json::json!(of_the_place));
     }
 }
 
