@@ -37,15 +37,7 @@ impl Repo {
             if let Some(commit) = commits.next()
                 && !fields.any(|waived| waived == name)
             {
-                let after = self.version(commit, name)?.unwrap_or_default();
-                let parents: Vec<_> = commits.collect();
-                for before in self.owed(&parents, name)? {
-                    let lines = before.lines_missing_from(&[&after]);
-                    if lines > 0 {
-                        drops.push(DroppedHistory { commit: commit.to_owned(), before, lines });
-                        break;
-                    }
-                }
+                drops.extend(self.dropped_by(commit, &commits.collect::<Vec<_>>(), name)?);
             }
         }
         Ok(drops)

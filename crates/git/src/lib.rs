@@ -5,11 +5,15 @@
 
 #![doc(hidden)]
 
+mod check;
 mod commits;
+mod merge;
 mod repo;
 mod version;
 
+pub use check::{DRIVER, FileDrop, RangeCheck};
 pub use commits::{DroppedHistory, WAIVER};
+pub use merge::{Sides, merge_files};
 pub use repo::{Error, ObjectId, Repo, operation_in};
 pub use version::{EntryKey, Part, Version};
 
