@@ -8,6 +8,7 @@ mod entry_formats;
 mod fault_specs;
 mod forgetting;
 mod formats;
+mod git;
 mod homes;
 mod hook;
 mod keep;

@@ -16,6 +16,7 @@ use tsuiki_host::reply::Completed;
 use tsuiki_host::spool::{NewTask, Parcel, Spooled};
 use tsuiki_host::{Home, Host, Result};
 
+use crate::git::copies_of;
 use crate::{fingerprint, read_killed_runs, reports_for_itself, session_or_inherited, shorten};
 
 /// What a hook did.
@@ -51,9 +52,13 @@ pub fn hook(home: Option<&Utf8Path>, session: Option<&str>, payload: &[u8]) -> R
 /// Denies a tool call that would change a destination or the home.
 fn check_call(home: &Home, payload: &Payload) -> Result<Hooked> {
     // A broken config still leaves files to protect, so its error waits until the end.
-    let guarded = home.guarded();
+    let mut guarded = home.guarded();
+    let effects = payload.effects();
+    if !effects.is_empty() {
+        guarded.files.extend(home.targets().iter().flatten().flat_map(copies_of));
+    }
     let protected = Protected::new(home, &guarded.files);
-    for effect in payload.effects() {
+    for effect in effects {
         if let Some(objection) = protected.objection(&effect) {
             return Ok(Hooked::Denied(format!(
                 "Blocked by tsuiki: {objection} Do not try another way. Just give your report as \

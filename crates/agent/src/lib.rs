@@ -3,16 +3,22 @@
 //! - [`run`] starts an agent with those files read-only, and files its final message.
 //! - [`hook`] serves the hooks of Claude Code, Codex and Gemini CLI, and [`setup`] installs them.
 //! - [`serve_mcp`] is for tools without hooks.
+//! - [`setup_git`] makes the files in a repository follow git.
 //! - [`audit`] finds the instructions that tell agents to write the files themselves.
 
 mod audit;
+#[doc(hidden)]
+pub mod git;
 mod hook;
 mod mcp;
+mod repair;
 mod run;
 mod setup;
 mod tool;
 
 pub use audit::{Audited, Finding, Source, audit};
+#[doc(inline)]
+pub use git::{GitChanges, GitSetup, setup_git};
 pub use hook::{Hooked, hook};
 pub use mcp::serve_mcp;
 pub use run::{Guard, Ran, Run, read_killed_runs, run};

@@ -15,7 +15,7 @@ use std::process::Stdio;
 
 pub use format::read_killed_runs;
 pub use guard::Guard;
-use guard::Mounts;
+use guard::{Guarding, Mounts};
 use outcome::{Ending, Outcome};
 use serde::Serialize;
 use transcript::Transcript;
@@ -24,7 +24,7 @@ use tsuiki_host::request::AddTask;
 use tsuiki_host::spool::{NewTask, Output, Parcel, RunLog};
 use tsuiki_host::{Code, Encoding, Error, Host, Period, Result, Task};
 
-use crate::{TASK_VARIABLE, Tool, shorten};
+use crate::{TASK_VARIABLE, Tool, git, shorten};
 
 /// A command to run, and the task that it stands for.
 #[derive(Debug, Clone, Default)]
@@ -142,7 +142,7 @@ pub fn run(
         return Err(Error::new(Code::RequestInvalid, "there is no command", "name one after `--`"));
     }
     read_killed_runs(host);
-    let mounts = request.guard.prepare(host, &mut notice)?;
+    let Guarding { mounts, baseline } = request.guard.prepare(host, &mut notice)?;
     let mut signals =
         os::Signals::install().map_err(|error| Error::io("handle signals", &error))?;
     let task = match &request.task {
@@ -172,6 +172,10 @@ pub fn run(
         }
         Err(error) => Outcome::of_failure_to_run(&request.command[0], &error, &mut warnings),
     };
+    warnings.extend(baseline.repair(host));
+    if mounts.is_some() {
+        git::catch_up(host);
+    }
     let mut ran = Ran { task, report: None, exit_code: Some(outcome.exit_code), warnings };
     match log.finish(outcome.ok, outcome.report).hand_in(host) {
         Ok(Some(completed)) => {
@@ -237,6 +241,10 @@ fn execute(
 ) -> io::Result<Ending> {
     let mut process = os::spawn(&request.command, mounts, request.timeout, |command| {
         command.env(TASK_VARIABLE, task).env("TSUIKI_HOME", host.home().path());
+        if mounts.is_some() {
+            // A flush that git's hooks start would find the home read-only.
+            command.env(git::BACKGROUND_VARIABLE, "0");
+        }
         command.stdout(Stdio::piped());
     })?;
     let stdout = process.child.stdout.take().expect("it was piped");

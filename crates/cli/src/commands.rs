@@ -6,6 +6,7 @@
 mod agents;
 mod backup;
 mod completions;
+mod git;
 mod log;
 mod rebuild;
 mod recovery;
@@ -75,8 +76,11 @@ pub(crate) enum Command {
     Hook(agents::SessionArgs),
     /// Serve MCP on stdin and stdout
     Mcp(agents::SessionArgs),
-    /// Put the hooks into an agent tool's settings
+    /// Set up an agent tool's hooks, a git repository, or a service that watches
     Setup(setup::SetupArgs),
+    /// Check commits, and merge report files for git
+    #[command(subcommand)]
+    Git(git::GitCommand),
     /// List the instructions that tell agents to write a report file
     Audit(agents::AuditArgs),
     /// Print completions for a shell
@@ -103,6 +107,7 @@ impl Command {
             Self::Hook(args) => agents::hook(context, args),
             Self::Mcp(args) => agents::mcp(context, args),
             Self::Setup(args) => setup::setup(context, args),
+            Self::Git(command) => git::run(context, command),
             Self::Audit(args) => agents::audit(context, args),
             Self::Completions(args) => completions::print(args),
         }

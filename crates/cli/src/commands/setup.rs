@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use camino::Utf8PathBuf;
 use clap::Args;
-use tsuiki_agent::{Settings, Setup, SetupWatch, Tool};
+use tsuiki_agent::{GitSetup, Settings, Setup, SetupWatch, Tool};
 use tsuiki_host::{Code, Error};
 
 use crate::context::Context;
@@ -13,7 +13,8 @@ use crate::plain::{Plain, hint_line};
 
 #[derive(Args)]
 pub(crate) struct SetupArgs {
-    /// claude, codex or gemini for that tool's hooks, or watch for a service that runs `watch`
+    /// claude, codex or gemini for that tool's hooks, git for this repository, or watch for a
+    /// service that runs `watch`
     #[arg(value_name = "WHAT")]
     subject: Subject,
     /// The session to file reports for [default: as it is, else TSUIKI_SESSION when a hook runs]
@@ -34,6 +35,7 @@ pub(crate) struct SetupArgs {
 #[derive(Clone, Copy)]
 enum Subject {
     Hooks(Tool),
+    Git,
     Watch,
 }
 
@@ -42,8 +44,11 @@ impl FromStr for Subject {
 
     fn from_str(word: &str) -> std::result::Result<Self, Self::Err> {
         match word {
+            "git" => Ok(Self::Git),
             "watch" => Ok(Self::Watch),
-            _ => word.parse().map(Self::Hooks).map_err(|_| "use claude, codex, gemini or watch"),
+            _ => {
+                word.parse().map(Self::Hooks).map_err(|_| "use claude, codex, gemini, git or watch")
+            }
         }
     }
 }
@@ -55,6 +60,11 @@ pub(super) fn setup(context: &Context, args: SetupArgs) -> Result {
             let message = "--session is for an agent tool's hooks";
             Err(Error::new(Code::RequestInvalid, message, "leave it out").into())
         }
+        Subject::Git if args.user => {
+            let message = "git is set up for one repository at a time";
+            Err(Error::new(Code::RequestInvalid, message, "leave --user out").into())
+        }
+        Subject::Git => git(context, &args),
         Subject::Watch => watch(context, &args),
     }
 }
@@ -66,6 +76,12 @@ fn hooks(context: &Context, tool: Tool, args: SetupArgs) -> Result {
         request = request.project(".");
     }
     context.output.reply(&tsuiki_agent::setup(&context.home()?, &request)?);
+    Ok(Exit::Done)
+}
+
+fn git(context: &Context, args: &SetupArgs) -> Result {
+    let request = GitSetup::new(".", this_program()?).dry_run(args.dry_run).remove(args.remove);
+    context.output.reply(&tsuiki_agent::setup_git(&context.home()?, &request)?);
     Ok(Exit::Done)
 }
 

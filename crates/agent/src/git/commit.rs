@@ -1,0 +1,141 @@
+//! Refusing commits that drop history: one that is being made, or a range of them.
+
+use std::process::{Command, Stdio};
+
+use camino::Utf8Path;
+use serde::Serialize;
+use tsuiki_git::{FileDrop, Repo, Version, WAIVER};
+use tsuiki_host::request::Verify;
+use tsuiki_host::{Code, Error, EventKind, Host, Result};
+
+use super::{HOME_KEY, configured, repo_at};
+
+/// What a check of commits found.
+#[derive(Debug, Clone, Serialize)]
+pub struct Checked {
+    /// Whether no history was dropped.
+    pub ok: bool,
+    /// The report files that were looked into.
+    pub files: Vec<String>,
+    /// What was dropped.
+    pub dropped: Vec<Dropped>,
+    /// The way out.
+    pub hint: Option<String>,
+}
+
+/// History that a commit drops from one file.
+#[derive(Debug, Clone, Serialize)]
+pub struct Dropped {
+    /// The commit, unless it is still being made.
+    pub commit: Option<String>,
+    /// What git calls the file.
+    pub file: String,
+    /// How many lines it lacks.
+    pub lines: usize,
+}
+
+/// Checks the commits of `range` in the repository at `folder`. It needs no home.
+pub fn check_range(folder: &Utf8Path, range: &str) -> Result<Checked> {
+    let found = repo_at(folder)?.check_range(range).map_err(|error| {
+        let hint = "name a range such as origin/main..HEAD, in a clone that has all its commits";
+        Error::new(Code::RequestInvalid, error, hint)
+    })?;
+    let mut dropped = Vec::new();
+    for FileDrop { name, dropped: it } in found.drops {
+        dropped.push(Dropped { commit: Some(it.commit), file: name, lines: it.lines });
+    }
+    let hint = format!(
+        "amend that commit so that it keeps the lines; if dropping them was meant, give it the \
+         trailer `{WAIVER}: FILE`"
+    );
+    Ok(Checked::new(found.files, dropped, hint))
+}
+
+/// Checks the commit whose hook calls this. What an operator dropped on purpose passes, and is
+/// named in a trailer of the file `message`, so that [`check_range`] agrees.
+pub fn check_commit(message: Option<&Utf8Path>) -> Result<Checked> {
+    let repo = repo_at(".".into())?;
+    let (mut files, mut dropped) = (Vec::new(), Vec::new());
+    let tree = staged_tree()?;
+    for found in repo.check_tree(&tree)? {
+        files.push(found.name.clone());
+        // A store that cannot be asked, as under the guard, vouches for nothing.
+        if !was_meant(&repo, &found).unwrap_or(false) {
+            dropped.push(Dropped { commit: None, file: found.name, lines: found.dropped.lines });
+        } else if let Some(message) = message {
+            add_waiver(&repo, message, &found.name)?;
+        }
+    }
+    let hint = format!(
+        "`tsuiki restore FILE --keep` puts them back, and `tsuiki accept FILE` keeps the change; \
+         then stage the file again. For a copy in another worktree, use `git restore -SW FILE`. To \
+         commit it as it is, add --no-verify --trailer '{WAIVER}: FILE'"
+    );
+    Ok(Checked::new(files, dropped, hint))
+}
+
+impl Checked {
+    fn new(files: Vec<String>, dropped: Vec<Dropped>, hint: String) -> Self {
+        let ok = dropped.is_empty();
+        Self { ok, files, dropped, hint: (!ok).then_some(hint) }
+    }
+}
+
+/// Not through [`Repo`], which drops the variable by which `git commit -a` names its own index.
+fn staged_tree() -> Result<String> {
+    let output = Command::new("git").arg("write-tree").stderr(Stdio::inherit()).output();
+    let output = output.map_err(|error| Error::io("run git", &error))?;
+    if !output.status.success() {
+        return Err(Error::new(
+            Code::RequestInvalid,
+            "git cannot read its index",
+            "see `git status`",
+        ));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}
+
+/// Whether an operator has changed the file since its last commit, the file is as that left it,
+/// and the commit drops no more than the file does.
+fn was_meant(repo: &Repo, found: &FileDrop) -> Result<bool> {
+    let Some(home) = configured(repo, HOME_KEY) else { return Ok(false) };
+    let host = Host::open_existing(Some(home.as_ref()))?;
+    let path = repo.top().join(&found.name);
+    let last = ["rev-list", "-1", "--no-commit-header", "--format=%at", "HEAD", "--", &found.name];
+    let committed_at = repo.lines(&last)?.concat().parse().unwrap_or(0);
+
+    let mut was_changed = false;
+    host.events(None, |event| {
+        let changes_it = match event.kind {
+            EventKind::TargetAccepted | EventKind::TargetRotated => {
+                event.target.as_ref() == Some(&path)
+            }
+            // One redaction covers all files.
+            kind => kind.as_str() == "TEXT_REDACTED",
+        };
+        was_changed |= changes_it && event.at.unix() >= committed_at;
+        Ok::<_, Error>(())
+    })?;
+    if !was_changed {
+        return Ok(false);
+    }
+    // A check that was put off until git has finished has read nothing, and has no digest.
+    let verified = host.verify(&Verify::default().target(path.as_str()))?;
+    let is_sound = verified.targets.iter().all(|it| it.ok && it.sha256.is_some());
+    let working = std::fs::read(&path).map_err(|error| Error::io("read the file", &error))?;
+    let lacking = found.dropped.before.lines_missing_from(&[&Version::new(&working)]);
+    Ok(is_sound && found.dropped.lines <= lacking)
+}
+
+fn add_waiver(repo: &Repo, message: &Utf8Path, name: &str) -> Result<()> {
+    let text = std::fs::read(message).map_err(|error| Error::io("read the message", &error))?;
+    // An empty message is how a person calls a commit off, so it must stay empty.
+    if repo.run(&["stripspace", "--strip-comments"], &text)?.is_empty() {
+        return Ok(());
+    }
+    let trailer = format!("--trailer={WAIVER}: {name}");
+    let options =
+        ["interpret-trailers", "--in-place", "--no-divider", "--if-exists=addIfDifferent"];
+    repo.run(&[&options[..], &[&trailer, "--", message.as_str()]].concat(), b"")?;
+    Ok(())
+}

@@ -1,0 +1,215 @@
+//! `setup git`: working out what a repository lacks, and then making those changes.
+
+mod attributes;
+mod hooks;
+
+use std::io::Write;
+use std::{fmt, fs, io};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::Serialize;
+use tsuiki_git::{DRIVER, Repo};
+use tsuiki_host::request::AddTarget;
+use tsuiki_host::{Code, Error, Home, Host, Result};
+
+use super::{HOME_KEY, PROGRAM_KEY, common_dir, configured, git_path, repo_at};
+
+/// Runs `tsuiki git merge`, and git's own merge if that is gone or gives no result.
+const DRIVER_COMMAND: &str = "p=$(git config tsuiki.program) && test -x \"$p\" && \
+    \"$p\" git merge %O %A %B --marker-size=%L; case $? in 0) ;; 3) exit 1 ;; \
+    *) git merge-file --marker-size=%L -L ours -L base -L theirs %A %O %B || exit 1 ;; esac";
+
+/// A change to a git repository, for the destinations in it.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct GitSetup {
+    /// A folder in its work tree.
+    pub folder: Utf8PathBuf,
+    /// The `tsuiki` program that the hooks and the merge driver run.
+    pub program: Utf8PathBuf,
+    /// Takes it all out instead.
+    pub remove: bool,
+    /// Only works out the changes.
+    pub dry_run: bool,
+}
+
+impl GitSetup {
+    /// Sets up the repository that holds `folder` to run `program`.
+    pub fn new(folder: impl Into<Utf8PathBuf>, program: impl Into<Utf8PathBuf>) -> Self {
+        Self { folder: folder.into(), program: program.into(), remove: false, dry_run: false }
+    }
+
+    /// Sets whether it is all taken out instead.
+    #[must_use]
+    pub fn remove(self, remove: bool) -> Self {
+        Self { remove, ..self }
+    }
+
+    /// Sets whether the changes are only worked out.
+    #[must_use]
+    pub fn dry_run(self, dry_run: bool) -> Self {
+        Self { dry_run, ..self }
+    }
+}
+
+/// What [`setup_git`] did, or would do.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct GitChanges {
+    /// The top of the work tree.
+    pub repository: Utf8PathBuf,
+    /// The destinations in it.
+    pub targets: Vec<Utf8PathBuf>,
+    /// Each change, in words.
+    pub changes: Vec<String>,
+    /// Whether they were only worked out.
+    pub dry_run: bool,
+    /// What a person should know.
+    pub warnings: Vec<String>,
+    /// What is left to do.
+    pub hint: Option<String>,
+}
+
+/// Makes the destinations in a repository follow git, and installs the merge driver and the hooks.
+/// It is safe to repeat, also after it has failed halfway.
+pub fn setup_git(home: &Home, request: &GitSetup) -> Result<GitChanges> {
+    let repo = repo_at(&request.folder)?;
+    let shared = common_dir(&repo)?;
+    let mut plan = Plan { installs: !request.remove, steps: Vec::new(), warnings: Vec::new() };
+    let (mut targets, mut names) = (Vec::new(), Vec::new());
+    for target in home.targets()?.iter().filter(|target| !target.path.starts_with(home.path())) {
+        // It may be in another work tree of this repository, or in a repository within this one.
+        if let Ok(own) = Repo::containing(&target.path)
+            && common_dir(&own)? == shared
+        {
+            names.extend(own.name_of(&target.path));
+            targets.push(target.path.to_path_buf());
+            if target.git != plan.installs {
+                plan.steps
+                    .push(Step::Follow { target: target.path.to_path_buf(), on: plan.installs });
+            }
+        }
+    }
+    let tracked = repo.top().join(".gitattributes");
+    // A clone that files no reports itself can still merge them.
+    if plan.installs && targets.is_empty() && !attributes::names_driver(&tracked)? {
+        let message = format!("no destination is in {}", repo.top());
+        let hint = "first add one, with `tsuiki target add FILE`";
+        return Err(Error::new(Code::NoDestination, message, hint));
+    }
+
+    let steps_before = plan.steps.len();
+    attributes::plan(&mut plan, &tracked, &names)?;
+    let needs_commit = plan.steps.len() > steps_before && !request.dry_run;
+    // This one holds on every branch, also on those from before the other was committed.
+    attributes::plan(&mut plan, &git_path(&repo, &["--git-path", "info/attributes"])?, &names)?;
+    for (key, value) in [
+        (PROGRAM_KEY.to_owned(), request.program.as_str()),
+        (HOME_KEY.to_owned(), home.path().as_str()),
+        (format!("merge.{DRIVER}.driver"), DRIVER_COMMAND),
+    ] {
+        let value = plan.installs.then(|| value.to_owned());
+        if configured(&repo, &key) != value {
+            plan.steps.push(Step::Configure { key, value });
+        }
+    }
+    hooks::plan(&mut plan, &repo)?;
+
+    let Plan { steps, mut warnings, .. } = plan;
+    if !request.dry_run {
+        for step in &steps {
+            step.take(home, &repo, &mut warnings)?;
+        }
+    }
+    Ok(GitChanges {
+        repository: repo.top().to_owned(),
+        targets,
+        changes: steps.iter().map(Step::to_string).collect(),
+        dry_run: request.dry_run,
+        warnings,
+        hint: needs_commit.then(|| "commit .gitattributes".to_owned()),
+    })
+}
+
+struct Plan {
+    /// False if it removes.
+    installs: bool,
+    steps: Vec<Step>,
+    warnings: Vec<String>,
+}
+
+enum Step {
+    Follow { target: Utf8PathBuf, on: bool },
+    Configure { key: String, value: Option<String> },
+    Write { path: Utf8PathBuf, bytes: Vec<u8>, new_mode: u32 },
+    Move { from: Utf8PathBuf, to: Utf8PathBuf },
+    Delete(Utf8PathBuf),
+}
+
+impl Step {
+    fn take(&self, home: &Home, repo: &Repo, warnings: &mut Vec<String>) -> Result<()> {
+        let done = match self {
+            Self::Follow { target, on } => {
+                let request = AddTarget::new(target.as_str()).git(*on);
+                warnings.extend(Host::open(Some(home.path()))?.add_target(&request)?.warnings);
+                Ok(())
+            }
+            Self::Configure { key, value } => {
+                match value {
+                    Some(value) => {
+                        repo.lines(&["config", "--local", "--replace-all", key, value])?
+                    }
+                    None => repo.lines(&["config", "--local", "--unset-all", key])?,
+                };
+                Ok(())
+            }
+            Self::Write { path, bytes, new_mode } => replace(path, bytes, *new_mode),
+            Self::Move { from, to } => fs::rename(from, to),
+            Self::Delete(path) => fs::remove_file(path),
+        };
+        done.map_err(|error| Error::io(self, &error))
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Follow { target, on } => write!(f, "set git = {on} for {target}"),
+            Self::Configure { key, value: Some(_) } => write!(f, "set {key} in git's config"),
+            Self::Configure { key, value: None } => write!(f, "unset {key} in git's config"),
+            Self::Write { path, .. } => write!(f, "write {path}"),
+            Self::Move { from, to } => write!(f, "move {from} to {to}"),
+            Self::Delete(path) => write!(f, "delete {path}"),
+        }
+    }
+}
+
+/// A missing file reads as an empty one.
+fn read(path: &Utf8Path) -> Result<Vec<u8>> {
+    match fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+        read => read.map_err(|error| Error::io(format_args!("read {path}"), &error)),
+    }
+}
+
+fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split_inclusive(|byte| *byte == b'\n')
+}
+
+/// Replaces a file in one step, and keeps its mode. A new one gets `new_mode`, less the umask.
+#[cfg_attr(not(unix), expect(unused_variables, unused_mut))]
+fn replace(path: &Utf8Path, bytes: &[u8], new_mode: u32) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(new_mode));
+    let mut file = builder.tempfile_in(folder)?;
+    file.write_all(bytes)?;
+    if let Ok(old) = path.metadata() {
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}

@@ -1,0 +1,60 @@
+//! The lines of an attributes file that give report files the merge driver.
+
+use camino::Utf8Path;
+use tsuiki_git::DRIVER;
+use tsuiki_host::{Code, Error, Result};
+
+use super::{Plan, Step, lines, read};
+
+/// Whether the file at `path` gives any file the driver.
+pub(super) fn names_driver(path: &Utf8Path) -> Result<bool> {
+    Ok(String::from_utf8_lossy(&read(path)?).contains(&format!("merge={DRIVER}")))
+}
+
+/// Adds or removes the line for each of `names`.
+pub(super) fn plan(plan: &mut Plan, path: &Utf8Path, names: &[String]) -> Result<()> {
+    let before = read(path)?;
+    if before.contains(&0) {
+        let message = format!("{path} seems to be UTF-16, which git cannot read");
+        return Err(Error::new(Code::ConfigInvalid, message, "save it as UTF-8"));
+    }
+    let newline: &[u8] = if before.contains(&b'\r') { b"\r\n" } else { b"\n" };
+    let mut text = before.clone();
+    for name in names {
+        let own = format!("{} merge={DRIVER}", pattern(name));
+        let is_own = |line: &[u8]| {
+            line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(line).trim_ascii() == own.as_bytes()
+        };
+        if !plan.installs {
+            text = lines(&text).filter(|line| !is_own(line)).flatten().copied().collect();
+        } else if !lines(&text).any(is_own) {
+            if text.last().is_some_and(|last| *last != b'\n') {
+                text.extend(newline);
+            }
+            text.extend([own.as_bytes(), newline].concat());
+        }
+    }
+    if text != before {
+        plan.steps.push(match text.is_empty() {
+            true => Step::Delete(path.to_owned()),
+            false => Step::Write { path: path.to_owned(), bytes: text, new_mode: 0o666 },
+        });
+    }
+    Ok(())
+}
+
+/// The pattern that matches the file `name` and no other.
+fn pattern(name: &str) -> String {
+    let mut glob = String::from("/");
+    for c in name.chars() {
+        if matches!(c, '*' | '?' | '[' | '\\') {
+            glob.push('\\');
+        }
+        glob.push(c);
+    }
+    if !glob.contains([' ', '\t', '\r', '\n']) {
+        return glob;
+    }
+    let escaped = glob.replace('\\', "\\\\").replace('"', "\\\"");
+    format!("\"{}\"", escaped.replace('\n', "\\n").replace('\r', "\\r"))
+}
