@@ -25,6 +25,9 @@ fn only_a_task_whose_lease_ran_out_is_claimed_again() {
     assert_eq!(expired, [None, Some(false), Some(true)]);
     let plain = s.run("status").stdout;
     assert!(plain.contains("leased to ann until") && plain.contains("lease ran out"), "{plain}");
+    assert_eq!(s.ok("task show leased")["lease"], running[1]["lease"]);
+    assert_eq!(s.ok("task show kept").get("lease"), None);
+    assert!(s.run("task show leased").stdout.contains("leased to ann until"));
 
     let again = s.ok("task claim --lease 1h");
     assert_eq!((&again["task"]["id"], &again["lease"]["takeovers"]), (&"dead".into(), &1.into()));

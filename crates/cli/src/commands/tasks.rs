@@ -182,6 +182,7 @@ pub(super) fn lease_state(lease: &Lease) -> String {
 impl Plain for Shown {
     fn plain(&self) -> String {
         let mut text = self.task.plain();
+        text += &optional("", self.lease.as_ref().map(lease_state), "\n");
         for record in &self.reports {
             text += &format!("\n{}\n", report_state(&record.report));
             if !record.meta.is_empty() {

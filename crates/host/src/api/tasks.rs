@@ -54,13 +54,14 @@ impl Host {
     pub fn show_task(&self, id: &str) -> Result<Shown> {
         let protocol = self.reader()?.ok_or_else(|| self.home().no_task(id))?;
         let task = self.task(&protocol, id)?;
+        let lease = protocol.store().lease(id)?;
         drop(protocol);
         let mut reports = Vec::new();
         self.log(&Log::default().task(id), |record| {
             reports.push(record);
             Ok::<_, Error>(())
         })?;
-        Ok(Shown { task, reports })
+        Ok(Shown { task, lease, reports })
     }
 
     /// A task, without its reports.

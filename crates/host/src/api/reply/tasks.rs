@@ -71,6 +71,9 @@ pub struct Renewed {
 pub struct Shown {
     /// The task.
     pub task: Task,
+    /// Its lease, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lease: Option<Lease>,
     /// Its reports, oldest first.
     pub reports: Vec<Record>,
 }
