@@ -67,7 +67,8 @@ impl Host {
         done: Restoration,
     ) -> Result<Restored> {
         let Restoration { mended, copies, kept, warnings } = done;
-        let mut delivery = Flushed::new(protocol.flush(&target.path)?, self.home());
+        let delivery = protocol.flush_with(&target.path, &kept.reports)?;
+        let mut delivery = Flushed::new(delivery, self.home());
         delivery.warnings.extend(warnings.into_iter().chain(kept.warnings));
         let mut copies = copies.into_iter();
         let quarantine = copies.next();

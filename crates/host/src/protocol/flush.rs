@@ -1,6 +1,7 @@
 //! Trying again to deliver what is held.
 
 use camino::Utf8Path;
+use tsuiki_core::ReportId;
 use tsuiki_store::{Report, ReportState};
 
 use super::{Durable, Protocol};
@@ -26,19 +27,34 @@ impl Protocol<'_> {
         self.look_at_git()?;
         let mut delivery = Delivery::default();
         for path in self.store.waiting_targets()? {
-            self.deliver_held(path.as_deref(), &mut delivery)?;
+            self.deliver_held(path.as_deref(), &[], &mut delivery)?;
         }
         self.sync(delivery)
     }
 
     /// Delivers what is held for `path`. The sync also covers what the call did before this.
     pub(crate) fn flush(&self, path: &Utf8Path) -> Result<Durable<Delivery>> {
+        self.flush_with(path, &[])
+    }
+
+    /// The same, where the call has queued `new` reports itself. Those were never held, so they do
+    /// not count among the saved.
+    pub(crate) fn flush_with(
+        &self,
+        path: &Utf8Path,
+        new: &[ReportId],
+    ) -> Result<Durable<Delivery>> {
         let mut delivery = Delivery::default();
-        self.deliver_held(Some(path), &mut delivery)?;
+        self.deliver_held(Some(path), new, &mut delivery)?;
         self.sync(delivery)
     }
 
-    fn deliver_held(&self, path: Option<&Utf8Path>, delivery: &mut Delivery) -> Result<()> {
+    fn deliver_held(
+        &self,
+        path: Option<&Utf8Path>,
+        new: &[ReportId],
+        delivery: &mut Delivery,
+    ) -> Result<()> {
         let mut held = self.store.held()?;
         held.retain(|report| report.target.as_deref() == path);
         if !held.is_empty() {
@@ -47,6 +63,7 @@ impl Protocol<'_> {
         for report in held {
             let report = self.store.report(report.id)?;
             match report.state {
+                ReportState::Saved(_) if new.contains(&report.id) => {}
                 ReportState::Saved(_) => delivery.saved += 1,
                 ReportState::Held(_) => delivery.held.push(report),
             }
