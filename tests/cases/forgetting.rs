@@ -176,3 +176,20 @@ fn the_same_words_with_a_better_outcome_are_a_new_entry() {
         assert_eq!((s.count("a.txt", "| failed |"), s.count("a.txt", "| completed |")), (1, 1));
     }
 }
+
+#[test]
+fn a_new_home_is_told_to_rebuild_but_an_accepted_header_is_no_cause() {
+    let s = scene_with("old\n");
+    s.report("one", "<one>");
+    let suggests = |home: &str| {
+        s.ok(&format!("--home {home} status"))["warnings"].to_string().contains(" rebuild`")
+    };
+    s.write("a.txt", s.text("a.txt").replace("Task one", "A better title"));
+    s.ok("accept a.txt");
+    assert!(!suggests("home"));
+
+    s.ok("--home new target add a.txt");
+    assert!(suggests("new"));
+    assert_eq!(s.ok("--home new rebuild")["recovered"], 1);
+    assert!(!suggests("new"));
+}

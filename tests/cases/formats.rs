@@ -45,3 +45,20 @@ fn format_1_opens_verifies_restores_and_takes_reports() {
     s.ok("restore utf-8.txt --previous");
     assert_eq!((s.count("utf-8.txt", "teh typo"), s.count("utf-8.txt", "Third.")), (1, 1));
 }
+
+#[test]
+fn files_that_were_removed_under_format_1_are_not_taken_for_lost() {
+    let s = moved("format-1");
+    s.write("home/config.toml", "");
+    s.ok("verify");
+    assert_eq!(s.run("status --json").json["damaged"], serde_json::json!([]));
+
+    // A config that is missing at the migration, or emptied after it, is still a loss.
+    let (missing, emptied) = (moved("format-1"), moved("format-1"));
+    std::fs::remove_file(missing.path("home/config.toml")).unwrap();
+    emptied.ok("verify");
+    emptied.write("home/config.toml", "");
+    for s in [missing, emptied] {
+        assert_has(&s.json(3, "status")["damaged"], "no longer checked");
+    }
+}

@@ -33,14 +33,15 @@ fn read_indexed(row: &Row<'_>) -> rusqlite::Result<Indexed> {
 impl Store {
     /// Indexes those of `entries` that are news. They stand past the mark, in order.
     pub fn index_entries(&self, ledger: &Ledger, entries: &[FoundEntry]) -> Result<()> {
+        // An accepted file may have headers that a person edited, which are nothing to read in.
+        let is_accepted = ledger.state().is_adopting() && ledger.previous.is_some();
         let mut used = HighWater::default();
         let mut news = Vec::new();
         for entry in entries {
             used.include(&entry.header);
             let known = self.knows(entry)?;
             if !known || self.is_unaccounted_for(ledger, &entry.header)? {
-                // A file that is new to the store is expected to have entries that are.
-                news.push((entry, !known && !ledger.state().is_adopting()));
+                news.push((entry, !known && !is_accepted));
             }
         }
         self.skip_numbers(used)?;
@@ -127,7 +128,7 @@ impl Store {
         })
     }
 
-    /// The files that gained such entries after they were adopted.
+    /// The files with such entries, but for those that came with an accept.
     pub fn targets_with_surprises(&self) -> Result<Vec<Utf8PathBuf>> {
         let query = "SELECT path FROM targets d WHERE origin IS NULL AND EXISTS (SELECT 1 FROM found_entries
                      INDEXED BY found_surprises WHERE ledger = d.ledger AND surprise AND report IS NULL)";

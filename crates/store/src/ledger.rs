@@ -19,7 +19,7 @@ pub struct Ledger {
     pub(crate) target: i64,
     /// The target that its reports belong to, which for a rotated file is not the file itself.
     pub(crate) destination: i64,
-    previous: Option<i64>,
+    pub(crate) previous: Option<i64>,
     mark: u64,
     edges: Digest,
     /// The file has not been read to its end yet.

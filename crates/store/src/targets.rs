@@ -22,6 +22,18 @@ impl Store {
         self.write(|| self.execute(update, (removed, id)).map(drop))
     }
 
+    /// Whether the store comes from format 1, and has yet to be told which files were removed.
+    pub fn lacks_removals(&self) -> Result<bool> {
+        let query = "SELECT 1 FROM facts WHERE name = 'removals unknown'";
+        Ok(self.first(query, [], |_| Ok(()))?.is_some())
+    }
+
+    /// Records that it has been told.
+    pub fn record_removals_known(&self) -> Result<()> {
+        let query = "DELETE FROM facts WHERE name = 'removals unknown'";
+        self.write(|| self.execute(query, []).map(drop))
+    }
+
     /// Gives a file's history, tasks and reports to the path `to`, unless that has any.
     pub fn rename_target(&self, from: &Utf8Path, to: &Utf8Path) -> Result<()> {
         let query = "UPDATE OR IGNORE targets SET path = ? WHERE path = ?";

@@ -51,6 +51,7 @@ impl Host {
         if !host.lacks_store() {
             let protocol = host.protocol().map_err(|error| mention_spool(host.home(), error))?;
             protocol.follow_moved_home()?;
+            protocol.learn_earlier_removals()?;
         }
         Ok(host)
     }

@@ -55,12 +55,12 @@ impl Host {
         }))
     }
 
-    /// A warning for each file that gained entries which the store did not write.
+    /// A warning for each file that has entries which the store did not write.
     pub(super) fn unknown_entry_warnings(&self, protocol: &Protocol<'_>) -> Result<Vec<String>> {
         let paths = protocol.store().targets_with_surprises()?;
         let warning = |path| {
             format!(
-                "{path} has entries that the store does not know, so the home is an older copy, or another one writes there too; run {} to read them in",
+                "{path} has entries that the store does not know, so the home is new or an older copy, or another one writes there too; run {} to read them in",
                 self.home().command(&["rebuild"]),
             )
         };

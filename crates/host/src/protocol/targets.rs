@@ -36,6 +36,22 @@ impl Protocol<'_> {
         Ok(self.store.set_removed(&target.path, false)?)
     }
 
+    /// Format 1 kept no record of `target remove`. So the first time that a migrated home has a
+    /// sound config, the files that it lacks count as removed. Unsynced, this is only done again.
+    pub(crate) fn learn_earlier_removals(&self) -> Result<()> {
+        if !self.store.lacks_removals()? {
+            return Ok(());
+        }
+        let Ok(config) = self.open.config() else { return Ok(()) };
+        // Removing never deletes the config, so files that a missing one lacks are lost.
+        if config.source.is_some() {
+            for path in self.unlisted_targets(&config)? {
+                self.store.set_removed(&path, true)?;
+            }
+        }
+        Ok(self.store.record_removals_known()?)
+    }
+
     /// After a home with no config was moved or copied, gives its built-in file the history that
     /// the store has under the old path.
     ///

@@ -32,6 +32,8 @@ CREATE TABLE wordings (
 
 -- The operator took it off the allowlist, so a config that lacks it has lost nothing.
 ALTER TABLE targets ADD COLUMN removed INTEGER NOT NULL DEFAULT 0;
+-- Format 1 kept no record of that, so it is taken from the config once.
+INSERT INTO facts SELECT 'removals unknown', 1 WHERE EXISTS (SELECT 1 FROM targets);
 
 -- Entries in adopted text that the store has no record of writing. Their bytes are in chunks.
 CREATE TABLE found_entries (
@@ -41,7 +43,7 @@ CREATE TABLE found_entries (
     task     TEXT NOT NULL,              -- task, number and time are as the header has them
     number   INTEGER NOT NULL,
     at       INTEGER NOT NULL,
-    surprise INTEGER NOT NULL,           -- it came after the file was adopted
+    surprise INTEGER NOT NULL,           -- it did not come with an accept
     report   INTEGER,                    -- the report that it has become
     sent     INTEGER NOT NULL,           -- a caller has handed that report in
     PRIMARY KEY (ledger, offset)
