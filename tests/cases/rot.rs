@@ -41,6 +41,44 @@ fn verify_heals_the_store_from_the_file_and_says_so() {
 }
 
 #[test]
+fn a_body_is_healed_however_its_file_spells_it() {
+    const ALTERED: &str = "# Summary\n\nRotten finding\n😀\n\n```\nopen";
+    for settings in [
+        "--format markdown",
+        "--format markdown --newline crlf --encoding shift_jis",
+        "--format jsonl --encoding utf-16le",
+        "--heading {title} --newline crlf",
+    ] {
+        for body in ["Rotten finding.", "Rotten \"finding\".\r\n\r\n", ALTERED] {
+            let s = scene_with("");
+            s.ok(&format!("target add b.txt --default {settings}"));
+            s.report("t", body);
+            let whole = s.bytes("b.txt");
+            rot(&s, "Rotten", 0xFF);
+            assert!(s.run("verify").exited(0).stderr.contains("store's copy"), "{settings}");
+            assert_eq!(s.run("verify").exited(0).stderr, "");
+            assert_eq!(s.ok("log")["body"], body, "{settings}");
+            s.write("b.txt", "");
+            s.ok("restore b.txt");
+            assert_eq!(s.bytes("b.txt"), whole, "{settings}");
+        }
+    }
+}
+
+#[test]
+fn rot_in_a_line_that_markdown_altered_gives_the_body_as_filed() {
+    let s = scene_with("");
+    s.ok("target add a.txt --format markdown");
+    s.report("t", "# Rotten heading\n\nText.\n");
+    // Only the body as it was sent: the altered copy, from which the entry is made, stays sound.
+    let db = rusqlite::Connection::open(s.path("home/tsuiki.db")).unwrap();
+    db.execute("UPDATE reports SET body = replace(body, 'Rotten', 'Xotten')", []).unwrap();
+    assert!(s.run("verify").exited(0).stderr.contains("store's copy"));
+    assert_eq!(s.run("verify").exited(0).stderr, "");
+    assert_eq!(s.ok("log")["body"], "### Rotten heading\n\nText.\n");
+}
+
+#[test]
 fn restore_takes_from_the_file_what_the_store_has_lost() {
     for edit in ["FIRST", "The very first"] {
         let s = with_two_reports();

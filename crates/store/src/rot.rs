@@ -1,11 +1,13 @@
 //! Finding and mending reports whose text has gone bad on the disk.
 
+mod guess;
+
 use rusqlite::params;
 use rusqlite::types::ValueRef;
-use tsuiki_core::{Body, Digest, Hasher, Reason, ReportId, Task};
+use tsuiki_core::{Body, Digest, Format, Hasher, Reason, ReportId, Task};
 
 use crate::sql::corrupt;
-use crate::{EventKind, Ledger, Result, Store};
+use crate::{EventKind, Ledger, Result, Segment, Store};
 
 const MARK: &str = "[tsuiki: this report was damaged in the store, and stands as it now reads]\n";
 
@@ -38,6 +40,13 @@ struct Stored {
 impl Stored {
     fn seal(&self, body: &[u8]) -> Digest {
         seal_parts([&self.id, &self.title, &self.session, body])
+    }
+
+    fn task(&self) -> Task {
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        let mut task = Task::new(text(&self.id), text(&self.title));
+        task.session = Some(text(&self.session)).filter(|session| !session.is_empty());
+        task
     }
 
     /// Whether `body` is the one that was sent, if that can be told.
@@ -90,14 +99,37 @@ impl Store {
         Ok(was_sent)
     }
 
-    /// Makes `body` the text of a rotten `report`, unless it is known not to be the one sent.
-    pub(crate) fn try_body(&self, report: ReportId, body: &str) -> Result<bool> {
-        let stored = self.stored(report)?;
-        let fits = stored.was_sent(body.as_bytes()).unwrap_or(stored.body.len() == body.len());
-        if fits {
-            self.replace_body(report, &stored, body)?;
+    /// Whether a segment's report has rotted though its bytes are sound. A body that Markdown
+    /// altered is rendered from a second copy.
+    #[doc(hidden)]
+    pub fn hides_rot(&self, segment: &Segment) -> Result<bool> {
+        match segment.entry {
+            Some((report, style)) if style.layout.format() == Format::Markdown => {
+                self.is_rotten(report)
+            }
+            _ => Ok(false),
         }
-        Ok(fits)
+    }
+
+    /// Mends the body of a segment's report from the segment's `bytes`, and returns whether it did.
+    /// Where they do not tell what was sent, the body becomes what the file has.
+    pub(crate) fn heal_body(&self, segment: &Segment, bytes: &[u8]) -> Result<bool> {
+        let Some((report, style)) = segment.entry else { return Ok(false) };
+        let Some((entry, filed)) = guess::read_entry(bytes, style) else { return Ok(false) };
+        let stored = self.stored(report)?;
+        let rotten = String::from_utf8_lossy(&stored.body);
+        let body = match stored.was_sent(&stored.body) {
+            Some(true) => None,
+            Some(false) => guess::whole_bodies(&filed)
+                .chain(guess::mended_lines(&rotten, &filed))
+                .find(|body| stored.was_sent(body.as_bytes()) == Some(true))
+                // If a label has rotted instead, the body is better as it is.
+                .or_else(|| entry.is_of(&stored.task()).then(|| filed.clone())),
+            None => guess::whole_bodies(&filed).find(|body| body.len() == stored.body.len()),
+        };
+        let Some(body) = body.filter(|body| Body::new(body).is_ok()) else { return Ok(false) };
+        self.replace_body(report, &stored, &body)?;
+        Ok(true)
     }
 
     fn replace_body(&self, report: ReportId, stored: &Stored, body: &str) -> Result<()> {

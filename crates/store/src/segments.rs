@@ -69,20 +69,18 @@ impl Store {
         Ok(self.sound_bytes(segment)?.is_some())
     }
 
-    /// Takes a segment's `bytes` from its file, in place of those that have gone bad.
+    /// Takes a segment's `bytes` from its file, in place of those that have gone bad. Returns
+    /// whether that mended anything.
     #[doc(hidden)]
-    pub fn heal_segment(&self, segment: &Segment, bytes: &[u8]) -> Result<()> {
+    pub fn heal_segment(&self, segment: &Segment, bytes: &[u8]) -> Result<bool> {
         self.write(|| {
-            if let Some((report, style)) = segment.entry {
-                let (Ok(text) | Err(text)) = style.encoding.decode(bytes);
-                for body in possible_bodies(&text) {
-                    if self.try_body(report, body)? && self.has_segment(segment)? {
-                        return Ok(());
-                    }
-                }
+            let has_new_body = self.heal_body(segment, bytes)?;
+            if self.has_segment(segment)? {
+                return Ok(has_new_body);
             }
             // Not every entry tells what its report was, but its bytes are all that a restore needs.
-            self.put_chunk(segment.digest, bytes)
+            self.put_chunk(segment.digest, bytes)?;
+            Ok(true)
         })
     }
 
@@ -114,11 +112,4 @@ fn unless_broken<T>(read: Result<T>) -> Result<Option<T>> {
         Err(error) if error.kind() == ErrorKind::Broken => Ok(None),
         Err(error) => Err(error),
     }
-}
-
-/// What follows an entry's header, less each number of bytes that its closing line ends may take.
-fn possible_bodies(entry: &str) -> impl Iterator<Item = &str> {
-    let text = entry.split_once('\n').map_or("", |(_, text)| text);
-    let line_ends = text.len() - text.trim_end_matches(['\r', '\n']).len();
-    (0..=line_ends.min(4)).map(move |cut| &text[..text.len() - cut])
 }

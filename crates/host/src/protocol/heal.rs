@@ -31,12 +31,14 @@ impl LockedTarget<'_> {
             let segment = segment?;
             let len = segment.range.end - segment.range.start;
             pass.reach(segment.range.start);
-            if self.store.has_segment(&segment)? {
-                sound += len;
-            } else if let Some(bytes) = file.as_ref().and_then(|file| find(file, ledger, &segment))
+            let is_whole = self.store.has_segment(&segment)?;
+            if (!is_whole || self.store.hides_rot(&segment)?)
+                && let Some(bytes) = file.as_ref().and_then(|file| find(file, ledger, &segment))
+                && self.store.heal_segment(&segment, &bytes)?
             {
-                self.store.heal_segment(&segment, &bytes)?;
                 healed += len;
+            } else if is_whole {
+                sound += len;
             }
         }
         if healed > 0 {
