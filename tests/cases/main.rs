@@ -15,6 +15,7 @@ mod keep;
 mod layout;
 mod leases;
 mod log;
+mod manual;
 mod mcp;
 mod rot;
 mod run;
@@ -24,6 +25,7 @@ mod store;
 mod tasks;
 mod ten;
 mod text;
+mod trouble;
 mod watch;
 #[cfg(windows)]
 mod windows;

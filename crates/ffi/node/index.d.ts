@@ -12,7 +12,7 @@ export class Host {
   renew(request: LeaseTerms & { task: Id }): Promise<{ task: Task; lease: Lease; warnings: string[] }>;
   /** Tasks, oldest first. */
   listTasks(request?: { status?: Task["status"] }): Promise<{ tasks: Task[] }>;
-  showTask(request: { task: Id }): Promise<{ task: Task; reports: ReportRecord[] }>;
+  showTask(request: { task: Id }): Promise<{ task: Task; lease?: Lease; reports: ReportRecord[] }>;
   /** Puts a failed or running task back to pending. */
   retry(request: { task: Id }): Promise<{ task: Task; warnings: string[] }>;
   /** Records the outcome and appends the report. It resolves for a held or refused report too. */
@@ -57,9 +57,12 @@ export interface Target {
   format?: "text" | "markdown" | "jsonl";
   time_zone?: string;
   heading?: string;
+  git?: boolean;
+  /** Only config.toml can set this. */
+  on_trouble?: string[];
 }
 
-export type AddTarget = Partial<Target> & { path: string };
+export type AddTarget = Partial<Omit<Target, "on_trouble">> & { path: string };
 
 export interface AddTask {
   title: string;

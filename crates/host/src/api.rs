@@ -3,6 +3,7 @@
 //! A call checks its request, has the protocol do the work, and words the reply.
 
 mod backup;
+mod checks;
 mod complete;
 mod guarded;
 mod host;

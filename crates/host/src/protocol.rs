@@ -46,6 +46,7 @@ mod settle;
 mod spool;
 mod targets;
 mod tasks;
+mod trouble;
 mod witness;
 
 pub(crate) use backup::put_back;

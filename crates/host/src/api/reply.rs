@@ -1,6 +1,7 @@
 //! What a [`Host`](crate::Host) answers. Each reply serializes to the JSON of the CLI and the C ABI.
 
 mod backup;
+mod check;
 mod log;
 mod outcome;
 mod rebuilt;
@@ -11,6 +12,7 @@ mod targets;
 mod tasks;
 
 pub use backup::*;
+pub use check::*;
 pub use log::*;
 pub use outcome::*;
 pub use rebuilt::*;

@@ -54,6 +54,7 @@ impl Host {
         };
         warnings.extend(self.home().file_system_warning());
         warnings.extend(config.targets.iter().filter_map(Target::file_system_warning));
+        warnings.extend(config.targets.iter().filter_map(|it| self.home().on_trouble_warning(it)));
         Ok(Status {
             ok: !has_loss && held.is_empty() && intake.waiting.is_empty() && damaged.is_empty(),
             held,

@@ -39,6 +39,9 @@ pub struct Target {
     /// Whether it lives in a git repository that tsuiki follows.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub git: bool,
+    /// The program, and its arguments, to run when its trouble begins and when it ends.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub on_trouble: Vec<String>,
 }
 
 tsuiki_core::named_enum! {
@@ -80,6 +83,8 @@ struct TargetTable {
     heading: Option<Template>,
     #[serde(default)]
     git: bool,
+    #[serde(default)]
+    on_trouble: Vec<String>,
 }
 
 /// A checked config.
@@ -146,6 +151,7 @@ impl Config {
                 time_zone: table.time_zone,
                 heading: table.heading,
                 git: table.git,
+                on_trouble: table.on_trouble,
             });
         }
         Ok(Self { source, destinations, targets })
@@ -188,6 +194,7 @@ impl Target {
             time_zone: None,
             heading: None,
             git: false,
+            on_trouble: Vec::new(),
         })
     }
 

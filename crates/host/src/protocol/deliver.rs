@@ -60,6 +60,9 @@ impl Protocol<'_> {
             tracing::warn!(path = path.map(Utf8Path::as_str), %reason, "reports are held");
             // The reports are held whether or not there is room to note the reason.
             let _ = self.store.hold(path, reason, own);
+            if let Some(path) = path {
+                self.tell_of_trouble_at(path, Some(reason));
+            }
             error.or_hint(|| self.home().hint(Some(reason), path))
         })
     }
@@ -85,6 +88,7 @@ impl Protocol<'_> {
         })?;
         self.under_lock(lock, target, |locked| match locked.append_waiting() {
             Err(error) if target.on_change != OnChange::Hold && locked.is_damage(&error) => {
+                self.tell_of_trouble(target, None);
                 locked.restore_unasked()?;
                 locked.append_waiting()
             }

@@ -107,7 +107,9 @@ impl<'a> Protocol<'a> {
                 adopted: 0,
             })
         };
-        run().map_err(|error| self.home().hinted(error, &target.path))
+        let result = run();
+        self.tell_of_trouble(target, None);
+        result.map_err(|error| self.home().hinted(error, &target.path))
     }
 
     /// Whether nothing of a file has been seen yet.

@@ -37,6 +37,9 @@ impl Protocol<'_> {
         let mut troubles = Vec::new();
         for (from, reports) in &held {
             troubles.extend(self.move_unwritten(reports, from.as_deref(), &to.path).err());
+            if let Some(from) = from {
+                self.tell_of_trouble_at(from, None);
+            }
         }
         Ok(Moves { reports: held.into_values().flatten().collect(), troubles })
     }

@@ -13,6 +13,8 @@ class Target(TypedDict):
     format: NotRequired[str]
     time_zone: NotRequired[str]
     heading: NotRequired[str]
+    git: NotRequired[bool]
+    on_trouble: NotRequired[list[str]]
 
 
 class Task(TypedDict):
@@ -118,6 +120,7 @@ class Tasks(TypedDict):
 
 class Shown(Log):
     task: Task
+    lease: NotRequired[Lease]
 
 
 class Completed(TaskReply):

@@ -1,0 +1,121 @@
+//! `on_trouble`, `setup watch` and `doctor`.
+
+#[cfg(unix)]
+use std::fs;
+
+use camino::Utf8Path;
+
+use crate::*;
+
+fn scene_telling(program: &str) -> Scene {
+    let s = scene_with("Old text.\n");
+    s.append("home/config.toml", format!("on_trouble = {program}\n"));
+    s
+}
+
+/// The program lasts as long as the scene, so a command that waited for it would never end.
+#[cfg(unix)]
+const LISTENER: &str =
+    r#"["sh", "-c", 'cat >> "$0"; while [ -e config.toml ]; do sleep 0.1; done', "$heard *"]"#;
+
+/// All that [`LISTENER`] has heard, once that is `count` events.
+#[cfg(unix)]
+fn heard(s: &Scene, count: usize) -> Vec<Value> {
+    for _ in 0..6000 {
+        let text = fs::read_to_string(s.path("home/$heard *")).unwrap_or_default();
+        if text.matches('\n').count() >= count {
+            assert!(!text.contains("Private"));
+            return text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        }
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    panic!("on_trouble never heard {count} events");
+}
+
+#[cfg(unix)]
+#[test]
+fn trouble_is_told_once_and_so_is_its_end_and_nobody_waits_for_the_program() {
+    let s = scene_telling(LISTENER);
+    s.report("0", "Fine.");
+    (1..5).for_each(|id| s.add(&id.to_string()));
+    s.write("a.txt", "");
+    s.together((1..5).map(|id| format!("complete {id} --summary Private{id}")));
+    s.run("status").exited(3);
+    heard(&s, 1);
+    s.ok("restore a.txt");
+    s.report("5", "Fine again.");
+    let events = heard(&s, 2);
+    let types: Vec<_> = events.iter().map(|event| &event["type"]).collect();
+    assert_eq!(types, ["TROUBLE_BEGAN", "TROUBLE_ENDED"]);
+    assert_eq!(events[0]["reason"], "UNEXPECTED_SHRINK");
+    assert_eq!(events[0]["target"], s.path("a.txt").as_str());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_hold_without_damage_is_told_and_so_is_damage_that_is_undone_unasked() {
+    let s = scene_telling(LISTENER);
+    s.add("1");
+    let held = s.faulty("write=full", "complete 1 --summary Private").exited(0);
+    assert_held(&held.json["report"], "NO_SPACE");
+    assert_eq!(heard(&s, 1)[0]["reason"], "NO_SPACE");
+    s.ok("flush");
+    assert_eq!(heard(&s, 2)[1]["type"], "TROUBLE_ENDED");
+
+    s.ok("target add a.txt --on-change restore");
+    s.add("2");
+    s.write("a.txt", "");
+    assert_eq!(s.ok("complete 2 --summary Private")["report"]["state"], "saved");
+    assert_eq!(heard(&s, 4).len(), 4);
+}
+
+#[cfg(unix)]
+#[test]
+fn waiting_for_git_is_no_trouble() {
+    let Some(s) = tsuiki_tests::Repository::new(scene()) else {
+        return eprintln!("skipped: no git");
+    };
+    s.ok("target add repo/a.txt --default");
+    s.append("home/config.toml", format!("git = true\non_trouble = {LISTENER}\n"));
+    s.report("1", "Fine.");
+    s.commit();
+    s.write("repo/.git/MERGE_HEAD", s.git("rev-parse HEAD"));
+    assert_held(&s.report("2", "Waits."), "GIT_IN_PROGRESS");
+    fs::remove_file(s.path("repo/.git/MERGE_HEAD")).unwrap();
+    s.ok("flush");
+
+    s.write("repo/a.txt", "Overwritten.\n");
+    s.run("status").exited(3);
+    assert_eq!(heard(&s, 1)[0]["reason"], "UNEXPECTED_SHRINK");
+}
+
+#[test]
+fn a_program_that_cannot_start_is_named_and_tried_again() {
+    let s = scene_telling(r#"["no-such-notifier"]"#);
+    s.write("a.txt", "");
+    assert_held(&s.report("1", "Done."), "UNEXPECTED_SHRINK");
+    assert_has(&s.json(3, "status")["warnings"], "could not be started");
+    #[cfg(unix)]
+    {
+        let config = s.text("home/config.toml").replace(r#"["no-such-notifier"]"#, LISTENER);
+        s.write("home/config.toml", config);
+        assert!(!s.run("status").stderr.contains("could not be started"));
+        assert_eq!(heard(&s, 1)[0]["type"], "TROUBLE_BEGAN");
+    }
+}
+
+#[test]
+fn the_service_is_planned_written_and_removed() {
+    let s = scene();
+    let planned = s.ok("setup watch --dry-run");
+    let file = Utf8Path::new(planned["path"].as_str().unwrap());
+    assert_has(&planned["text"], s.path("home").as_str());
+    assert!(!file.exists());
+    assert_has(&s.ok("setup watch")["hint"], file.file_stem().unwrap());
+    assert_eq!(s.ok("setup watch")["changed"], false);
+    s.ok("setup watch --remove --dry-run");
+    assert!(file.exists());
+    s.ok("setup --remove watch");
+    assert!(!file.exists());
+    s.json(1, "setup watch --session one");
+}
