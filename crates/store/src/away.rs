@@ -132,8 +132,8 @@ impl Store {
         self.all(
                 "SELECT a.report, r.at, t.id, a.commit_id FROM away a
                  JOIN reports r ON r.id = a.report JOIN tasks t ON t.seq = r.task
-                 WHERE a.target = ?1 AND a.report NOT IN (SELECT report FROM queue WHERE target = ?1)",
-                [ledger.target],
+                 WHERE a.target = ?1 AND a.report NOT IN (SELECT report FROM queue WHERE target = ?2)",
+                [ledger.target, ledger.destination],
                 |row| {
                     let at = Timestamp::from_unix(row.get(1)?);
                     Ok(Away { report: ReportId(row.get(0)?), at, task: row.get(2)?, commit: row.get(3)? })
@@ -156,7 +156,7 @@ impl Store {
             }
             for report in lost {
                 let query = "INSERT INTO queue (target, report) VALUES (?, ?)";
-                self.execute(query, [ledger.target, report.0])?;
+                self.execute(query, [ledger.destination, report.0])?;
                 self.report_event(EventKind::ReportRequeued, None, *report)?;
             }
             self.put_git_state(ledger, state)

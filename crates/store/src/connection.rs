@@ -5,6 +5,7 @@ mod files;
 mod os;
 mod sync;
 mod turn;
+mod wipe;
 
 use std::cell::{Cell, OnceCell};
 use std::fs::File;

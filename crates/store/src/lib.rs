@@ -30,7 +30,9 @@ mod found;
 mod leases;
 mod ledger;
 mod meta;
+mod moved;
 mod numbers;
+mod prune;
 mod queue;
 mod reports;
 mod rot;
@@ -59,6 +61,8 @@ pub use leases::Lease;
 #[doc(hidden)]
 pub use leases::{LeaseTerms, LeasedTask, Renewal};
 pub use ledger::Ledger;
+#[doc(hidden)]
+pub use moved::Move;
 #[doc(hidden)]
 pub use numbers::HighWater;
 #[doc(hidden)]

@@ -49,7 +49,7 @@ impl Store {
     }
 
     /// Copies the log into the main file, and returns false if others stayed in the way.
-    fn empty_log(&self) -> Result<bool> {
+    pub(super) fn empty_log(&self) -> Result<bool> {
         let start = fault::instant();
         // SQLite waits for readers and writers, but not for another process that is doing the same.
         while self.first("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? != Some(0) {
