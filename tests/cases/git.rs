@@ -131,14 +131,6 @@ fn a_conflict_in_older_text_stays_a_conflict() {
 }
 
 #[test]
-fn what_a_hard_reset_would_lose_comes_back() {
-    let Some(repo) = set_up() else { return };
-    save(&repo, "a", "never committed");
-    repo.git("reset -q --hard");
-    has_once(&repo, &["never committed"]);
-}
-
-#[test]
 fn a_report_between_stash_and_pop_is_neither_lost_nor_doubled() {
     let Some(repo) = set_up() else { return };
     save(&repo, "a", "before the stash");

@@ -9,6 +9,7 @@ mod fault_specs;
 mod forgetting;
 mod formats;
 mod git;
+mod git_rule;
 mod homes;
 mod hook;
 mod keep;

@@ -1,3 +1,4 @@
+use std::io::Write;
 use std::ops::Deref;
 use std::process::Command;
 
@@ -10,7 +11,11 @@ pub struct Repository(Scene);
 impl Repository {
     /// `None` where git is not installed.
     pub fn new(scene: Scene) -> Option<Self> {
-        scene.isolated("git").arg("--version").output().ok()?;
+        if scene.isolated("git").arg("--version").output().is_err() {
+            // Past the harness, which would hide it.
+            let _ = writeln!(std::io::stderr(), "skipped: a case in a repository, for lack of git");
+            return None;
+        }
         let settings = "[user]\nname = Test\nemail = test@example.invalid\n\
                         [maintenance]\nauto = false\n[advice]\ndetachedHead = false\n";
         scene.write("user/.gitconfig", settings);
