@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tsuiki_core::RotationTag;
 
-use crate::{DroppedHistory, ObjectId, Repo, Result, Version};
+use crate::{DroppedHistory, Error, ObjectId, Repo, Result, Version};
 
 /// The name of the merge driver. Its attribute is what marks a report file in a repository.
 pub const DRIVER: &str = "tsuiki";
@@ -38,6 +38,7 @@ impl Repo {
         let commits = self.lines(&[&["rev-list", "--boundary"], &range[..], &["--"]].concat())?;
         let (boundary, commits): (Vec<_>, Vec<_>) =
             commits.iter().map(String::as_str).partition(|commit| commit.starts_with('-'));
+        self.refuse_if_cut_off(&range)?;
         // Also the attributes from before, which the same commits may have taken away.
         let sources = boundary.iter().map(|commit| &commit[1..]).chain(commits.first().copied());
         let changed = self.shrinkable_in(&commits)?;
@@ -51,6 +52,17 @@ impl Repo {
             }
         }
         Ok(RangeCheck { files, drops })
+    }
+
+    /// The oldest commit of a shallow clone seems to have no parent, and so to drop nothing.
+    fn refuse_if_cut_off(&self, range: &[&str]) -> Result<()> {
+        if self.lines(&["rev-parse", "--is-shallow-repository"])? != ["true"] {
+            return Ok(());
+        }
+        match self.lines(&[&["rev-list", "--max-parents=0"], range, &["--"]].concat())?.pop() {
+            Some(commit) => Err(Error::Shallow(commit)),
+            None => Ok(()),
+        }
     }
 
     /// What a commit of `tree` would drop now, also as the end of a merge.

@@ -33,6 +33,9 @@ pub enum Error {
     /// A version of the file is past the limit.
     #[error("git has a version of the file of more than 256 MiB")]
     TooLarge,
+    /// What came before this commit was not fetched.
+    #[error("this clone is shallow, and lacks what came before commit {0}")]
+    Shallow(ObjectId),
 }
 
 /// A work tree.

@@ -79,3 +79,14 @@ fn lines_may_move_to_a_rotated_file_or_with_the_whole_file() {
     repo.commit();
     check(&repo, 0, "HEAD");
 }
+
+#[test]
+fn a_shallow_clone_does_not_pass_for_lack_of_parents() {
+    let Some(repo) = set_up() else { return };
+    repo.git("switch -qc feature");
+    repo.write(FILE, "only mine\n");
+    repo.git("commit -qam oops --no-verify");
+    repo.git("clone -q --no-local --depth 1 --no-single-branch . ../ci");
+    let refused = repo.run_in("ci", "git check origin/main..HEAD").exited(1);
+    assert!(refused.stderr.contains("shallow"), "{refused:?}");
+}
