@@ -68,7 +68,7 @@ impl Game {
     fn step(&mut self) {
         let branch = self.random.choice(BRANCHES).unwrap();
         let folder = if self.random.u8(..5) == 0 { "tree" } else { "repo" };
-        let command = match self.random.u8(..32) {
+        let command = match self.random.u8(..34) {
             0..9 => return self.report(),
             9..13 => "commit -qam work".into(),
             13 => {
@@ -89,6 +89,8 @@ impl Game {
             28 => format!("reset -q --{} {branch}", self.random.choice(["hard", "keep"]).unwrap()),
             29 => format!("branch -qf {branch} HEAD"),
             30 => "commit -qa --amend -m again".into(),
+            31 => format!("reset -q --{} HEAD^", self.random.choice(["soft", "hard"]).unwrap()),
+            32 => format!("merge -q --squash {branch}"),
             _ => return self.end_operations(),
         };
         // Many of these are refused, as they would be for a person.
