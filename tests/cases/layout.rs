@@ -10,7 +10,8 @@ fn each_crate_uses_only_what_it_may() {
         ("append", "tsuiki-core"),
         ("store", "tsuiki-core rusqlite"),
         ("git", "tsuiki-core"),
-        ("host", "tsuiki-git tsuiki-core tsuiki-append tsuiki-store"),
+        ("remote", "tsuiki-core postgres"),
+        ("host", "tsuiki-git tsuiki-core tsuiki-append tsuiki-store tsuiki-remote"),
         ("agent", "tsuiki-git tsuiki-core tsuiki-host tokio"),
         ("cli", "tsuiki-git tsuiki-core tsuiki-host tsuiki-agent clap"),
         ("ffi", "tsuiki-core tsuiki-host"),
@@ -18,7 +19,9 @@ fn each_crate_uses_only_what_it_may() {
         let manifest = std::fs::read_to_string(format!("../crates/{name}/Cargo.toml")).unwrap();
         let manifest: toml_edit::DocumentMut = manifest.parse().unwrap();
         for (used, _) in manifest["dependencies"].as_table().unwrap() {
-            if used.starts_with("tsuiki-") || ["rusqlite", "tokio", "clap"].contains(&used) {
+            if used.starts_with("tsuiki-")
+                || ["rusqlite", "postgres", "tokio", "clap"].contains(&used)
+            {
                 assert!(may_use.split(' ').any(|it| it == used), "{name} must not use {used}");
             }
         }

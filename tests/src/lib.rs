@@ -1,6 +1,8 @@
 //! What the tests and `cargo xtask` share: a scratch world to run tsuiki in, and faults to inject.
 
 pub mod faults;
+#[cfg(unix)]
+pub mod postgres;
 mod repository;
 mod scene;
 

@@ -1,0 +1,34 @@
+//! tsuiki's shared queue on PostgreSQL, for agents on many machines.
+//!
+//! This crate has no API of its own. Turn on the `remote` feature of `tsuiki-host`, and open a
+//! host with a remote.
+
+#![allow(missing_docs, reason = "all of it is hidden")]
+
+// The rules are in the SQL under `schema/`, since a worker is not trusted to keep them. The Rust
+// here connects, calls those functions and reads their JSON. It knows nothing of homes or files.
+mod address;
+mod client;
+mod connection;
+mod error;
+mod relay;
+mod rows;
+mod schema;
+mod tls;
+mod worker;
+
+#[doc(hidden)]
+pub use {
+    address::Address,
+    client::Client,
+    error::{Error, ErrorKind},
+    relay::{Publication, PublishedFile, Relay, Settled},
+    rows::{
+        Completion, Damage, DamagedFile, Lease, Receipt, RelayState, Renewal, Report, State,
+        Status, Taken, Task,
+    },
+    schema::SetUp,
+    worker::{Attempt, LogFilter},
+};
+
+type Result<T, E = Error> = std::result::Result<T, E>;
