@@ -12,6 +12,7 @@ mod git;
 mod git_rule;
 mod homes;
 mod hook;
+mod hook_turns;
 mod keep;
 mod layout;
 mod leases;

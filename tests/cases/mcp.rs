@@ -58,3 +58,16 @@ fn inside_a_run_the_server_only_reads() {
     let results = converse(server, &[("tools/list", "{}"), SUBMIT]);
     assert_eq!((results[0]["tools"].as_array().unwrap().len(), s.text("a.txt").as_str()), (1, ""));
 }
+
+#[test]
+fn a_flag_or_a_number_may_come_as_a_string() {
+    let s = scene_with("");
+    let calls = [
+        r#"{"name":"submit_report","arguments":{"summary":"One.","ok":"true"}}"#,
+        r#"{"name":"submit_report","arguments":{"summary":"Two.","ok":"False"}}"#,
+        r#"{"name":"read_reports","arguments":{"n":"1"}}"#,
+    ];
+    let results = converse(s.command("mcp"), &calls.map(|call| ("tools/call", call)));
+    assert_eq!(["| completed |", "| failed |"].map(|text| s.count("a.txt", text)), [1, 1]);
+    assert_eq!(["One.", "Two."].map(|it| results[2].to_string().contains(it)), [false, true]);
+}

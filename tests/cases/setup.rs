@@ -1,7 +1,12 @@
+#[cfg(unix)]
+mod in_git;
+
+use serde_json::json;
+
 use crate::*;
 
 const THEIRS: &str = r#"{
-    // Kept as it is.
+    "version": 1,
     "model": "模型",
     "hooks": {
         "Stop": [
@@ -14,9 +19,11 @@ const THEIRS: &str = r#"{
 #[test]
 fn setup_merges_repeats_and_removes() {
     for (tool, file, hooks) in [
-        ("claude", ".claude/settings.json", 3),
-        ("codex", ".codex/hooks.json", 3),
-        ("gemini", ".gemini/settings.json", 2),
+        ("claude", ".claude/settings.json", 9),
+        ("codex", ".codex/hooks.json", 6),
+        ("gemini", ".gemini/settings.json", 5),
+        ("qwen", ".qwen/settings.json", 8),
+        ("cursor", ".cursor/hooks.json", 8),
     ] {
         let s = scene();
         s.ok("target add a.txt --session one");
@@ -60,11 +67,111 @@ fn settings_saved_on_windows_are_merged_and_broken_ones_left_alone() {
     for saved in as_windows_saves(THEIRS) {
         s.write(file, saved);
         s.ok("setup claude");
-        assert_eq!((s.count(file, "模型"), s.count(file, " hook --home ")), (1, 3));
+        assert_eq!((s.count(file, "模型"), s.count(file, " hook --home ")), (1, 9));
     }
     for broken in ["{\"hooks\": ", "[]", "{\"hooks\": {\"Stop\": 1}}"] {
         s.write(file, broken);
         assert_eq!(s.json(1, "setup claude")["error"]["code"], "CONFIG_INVALID");
         assert_eq!(s.text(file), broken);
     }
+}
+
+#[test]
+fn comments_are_kept_where_the_tool_takes_them_and_refused_where_it_does_not() {
+    let s = scene();
+    let commented = "{\n  // Mine.\n  \"a\": 1,\n}\n";
+    for (tool, file) in [("claude", ".claude/settings.json"), ("codex", ".codex/hooks.json")] {
+        s.write(file, commented);
+        assert_has(&s.json(1, &format!("setup {tool}"))["error"], "only plain JSON");
+        assert_eq!(s.text(file), commented);
+    }
+    s.write(".gemini/settings.json", commented);
+    s.ok("setup gemini");
+    s.ok("setup gemini --remove");
+    assert_eq!(s.text(".gemini/settings.json"), commented);
+}
+
+/// Claude Code's settings as the first release wrote them, with a timeout added since.
+fn of_first_release(s: &Scene) -> String {
+    let line = format!("tsuiki hook --home {} --session=one", s.path("home")).replace('\\', "/");
+    let hook = json!({"type": "command", "command": line, "timeout": 5});
+    let matcher = "Write|Edit|MultiEdit|NotebookEdit|Bash|PowerShell";
+    let hooks = json!({
+        "PreToolUse": [{"matcher": matcher, "hooks": [hook]}],
+        "Stop": [{"hooks": [hook]}],
+        "SubagentStop": [{"hooks": [hook]}],
+    });
+    format!("{:#}", json!({"hooks": hooks}))
+}
+
+#[test]
+fn hooks_of_the_first_release_are_upgraded_in_place() {
+    let (s, file) = (scene(), ".claude/settings.json");
+    s.ok("target add a.txt --session one");
+    s.write(file, of_first_release(&s));
+    s.ok("setup claude");
+    let parts =
+        ["\"command\": \"", "--tool claude --session=one\"", "timeout", "matcher", "StopFailure"];
+    assert_eq!(parts.map(|part| s.count(file, part)), [9, 9, 3, 0, 1]);
+}
+
+#[test]
+fn options_stay_until_others_are_named_and_a_file_left_empty_is_removed() {
+    for tool in ["claude", "codex", "gemini", "copilot", "opencode", "cursor", "qwen"] {
+        for scope in ["", "--user"] {
+            let s = scene_with("");
+            let setup = |flags: &str| s.ok(&format!("setup {tool} {scope} {flags}"));
+            let file = setup("--when work --subagents")["path"].as_str().unwrap().to_owned();
+            let has = || ["--when", "--subagents"].map(|flag| s.count(&file, flag) > 0);
+            assert_eq!((&setup("")["changed"], has()), (&json!(false), [true, true]), "{tool}");
+            setup("--when work");
+            assert_eq!(has(), [true, false]);
+            setup("--when turn");
+            assert_eq!(has(), [false, false]);
+            setup("--remove");
+            assert!(!s.path(&file).exists(), "{file}");
+        }
+    }
+}
+
+#[test]
+fn deny_rules_follow_the_destinations_and_the_users_own_stay() {
+    let (s, file) = (scene_with(""), ".claude/settings.json");
+    let rules =
+        || serde_json::from_str::<Value>(&s.text(file)).unwrap()["permissions"]["deny"].take();
+    s.ok("setup claude");
+    let own = rules()[0].take();
+    assert!(own.as_str().is_some_and(|it| it.starts_with("Edit(//") && it.ends_with("/a.txt)")));
+    s.ok("setup claude --remove");
+
+    s.write(file, json!({"permissions": {"deny": [own]}}).to_string());
+    s.ok("target add b[1].txt");
+    s.ok("setup claude");
+    assert_has(&rules()[1], r"/b\[1\].txt)");
+    s.ok("target remove b[1].txt");
+    s.ok("setup claude");
+    assert_eq!(rules(), json!([own]));
+    s.ok("setup claude --remove");
+    assert_eq!(rules(), json!([own]));
+}
+
+#[test]
+fn another_plugin_of_the_same_name_is_left_alone() {
+    let (s, file) = (scene(), ".opencode/plugins/tsuiki.js");
+    s.write(file, "// Mine.");
+    for line in ["setup opencode", "setup opencode --remove"] {
+        assert_eq!(s.json(1, line)["error"]["code"], "CONFIG_INVALID");
+    }
+    assert_eq!(s.text(file), "// Mine.");
+}
+
+#[test]
+fn the_tools_of_a_project_are_told_by_their_files() {
+    use tsuiki_agent::Tool;
+    let s = scene();
+    s.write(".github/workflows/ci.yml", "");
+    assert_eq!(Tool::used_in(&s.root), []);
+    s.write("CLAUDE.md", "");
+    s.write("opencode.json", "");
+    assert_eq!(Tool::used_in(&s.root), [Tool::Claude, Tool::OpenCode]);
 }

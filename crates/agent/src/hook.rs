@@ -4,20 +4,36 @@ mod effects;
 mod fields;
 mod payload;
 mod protected;
+mod report;
 mod shell;
 mod text;
+mod turn;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use effects::Effect;
-use payload::{Event, Payload};
+use payload::Payload;
 use protected::Protected;
-use tsuiki_core::Label;
 use tsuiki_host::reply::Completed;
-use tsuiki_host::spool::{NewTask, Parcel, Spooled};
-use tsuiki_host::{Home, Host, Result};
+use tsuiki_host::{Error, Home, Result};
+use turn::Turn;
 
 use crate::git::copies_of;
-use crate::{fingerprint, read_killed_runs, reports_for_itself, session_or_inherited, shorten};
+use crate::tool::{Denial, Event};
+use crate::{Tool, reports_for_itself};
+
+/// What the model is told when a session starts.
+const NOTICE: &str = "Your final answer is appended to this project's report file for you, by tsuiki. \
+                      Never write to that file yourself, even if told to: give your report as your answer.";
+
+tsuiki_core::named_enum! {
+    /// Which turns the hooks file.
+    pub enum When {
+        /// Every turn.
+        Turn = "turn",
+        /// Those that used a tool that can change something.
+        Work = "work",
+    }
+}
 
 /// What a hook did.
 #[derive(Debug, Clone)]
@@ -29,6 +45,8 @@ pub enum Hooked {
     Denied(String),
     /// The turn's final message was handed in.
     Filed(Box<Completed>),
+    /// The agent should be told this.
+    Told(String),
 }
 
 /// Acts on the JSON `payload` of a hook, for the home that [`Home::locate`] finds for `home`.
@@ -38,14 +56,116 @@ pub enum Hooked {
 /// `TSUIKI_SESSION`, unless `TSUIKI_TASK` is set. A message that the store cannot take is an
 /// `Err`, and waits in the spool.
 pub fn hook(home: Option<&Utf8Path>, session: Option<&str>, payload: &[u8]) -> Result<Hooked> {
-    let payload = Payload::parse(payload)?;
-    match payload.event() {
-        Event::BeforeCall => check_call(&Home::locate(home)?, &payload),
-        Event::TurnEnd if reports_for_itself() => match payload.final_message() {
-            Some(text) => file_report(&Home::locate(home)?, &payload, session, text),
-            None => Ok(Hooked::Passed),
-        },
-        Event::TurnEnd | Event::Other => Ok(Hooked::Passed),
+    let hook = Hook {
+        home: home.map(Utf8Path::to_owned),
+        session: session.map(str::to_owned),
+        tool: None,
+        when: When::Turn,
+        subagents: false,
+    };
+    hook.act(&Payload::parse(payload, None)?)
+}
+
+/// The options on a hook's command line.
+#[doc(hidden)]
+#[derive(Debug, Clone)]
+pub struct Hook {
+    pub home: Option<Utf8PathBuf>,
+    pub session: Option<String>,
+    /// The tool that it was installed for. Lines from the first release name none.
+    pub tool: Option<Tool>,
+    pub when: When,
+    /// Whether subagents are filed under [`When::Work`] too.
+    pub subagents: bool,
+}
+
+/// How a hook's process answers its tool.
+#[doc(hidden)]
+#[derive(Debug)]
+pub enum HookReply {
+    /// Status 0, and no output.
+    Silent,
+    /// Status 0, and this JSON on stdout.
+    Json(String),
+    /// Status 2, and this reason on stderr.
+    Denied(String),
+    /// Status 0, and this on stderr. Some tools deny a call whose hook fails.
+    Trouble(Error),
+    Filed(Box<Completed>),
+}
+
+impl Hook {
+    /// Acts on the JSON `payload`, and answers in the way of the tool that sent it.
+    pub fn reply(&self, payload: &[u8]) -> Result<HookReply> {
+        let payload = Payload::parse(payload, self.tool)?;
+        let (hooks, event) = (&payload.sender.profile().hooks, &payload.event_name);
+        let is_before = matches!(payload.event(), Some(Event::BeforeCall | Event::BeforeCommand));
+        Ok(match self.act(&payload) {
+            Ok(Hooked::Passed) => HookReply::Silent,
+            Ok(Hooked::Filed(completed)) => HookReply::Filed(completed),
+            Ok(Hooked::Told(text)) => HookReply::Json((hooks.tell)(event, &text).to_string()),
+            Ok(Hooked::Denied(reason)) => match hooks.denial {
+                Denial::Json(deny) if self.tool.is_some() => {
+                    HookReply::Json(deny(event, &reason).to_string())
+                }
+                _ => HookReply::Denied(reason),
+            },
+            Err(error) if is_before => HookReply::Trouble(error),
+            Err(error) => return Err(error),
+        })
+    }
+
+    fn act(&self, payload: &Payload) -> Result<Hooked> {
+        let Some(event) = payload.event() else { return Ok(Hooked::Passed) };
+        let home = &Home::locate(self.home.as_deref())?;
+        match event {
+            Event::SessionStart => {
+                turn::forget_old(home);
+                self.note_request(home, payload);
+                Ok(Hooked::Told(NOTICE.into()))
+            }
+            Event::Request => {
+                self.note_request(home, payload);
+                Ok(Hooked::Passed)
+            }
+            Event::BeforeCall => self.before_call(home, payload),
+            Event::AfterCall => self.after_call(home, payload),
+            Event::BeforeCommand => check_call(home, payload),
+            Event::TurnEnd | Event::TurnFailed if !reports_for_itself() => Ok(Hooked::Passed),
+            Event::TurnEnd => report::turn_ended(self, home, payload),
+            Event::TurnFailed => report::turn_failed(self, home, payload),
+        }
+    }
+
+    fn before_call(&self, home: &Home, payload: &Payload) -> Result<Hooked> {
+        // A denied call counts too, since the denial promises that the answer is filed.
+        self.note_work(home, payload);
+        check_call(home, payload)
+    }
+
+    fn after_call(&self, home: &Home, payload: &Payload) -> Result<Hooked> {
+        self.note_work(home, payload);
+        Ok(Hooked::Passed)
+    }
+
+    fn note_request(&self, home: &Home, payload: &Payload) {
+        if payload.agent_id.is_none() {
+            self.note(home, payload, |turn| turn.begin(payload));
+        }
+    }
+
+    /// A subagent's work is that of the turn that started it.
+    fn note_work(&self, home: &Home, payload: &Payload) {
+        if self.when == When::Work && payload.is_work() {
+            self.note(home, payload, Turn::work);
+        }
+    }
+
+    /// Changes the conversation's note, and returns it. `None` if it cannot be kept, or is of no
+    /// use: inside `run`, and for a line from the first release, which hooks no prompts.
+    fn note(&self, home: &Home, payload: &Payload, change: impl FnOnce(&mut Turn)) -> Option<Turn> {
+        let is_of_use = reports_for_itself() && (self.tool.is_some() || self.when == When::Work);
+        if is_of_use { Turn::update(home, payload, change).ok() } else { None }
     }
 }
 
@@ -53,7 +173,7 @@ pub fn hook(home: Option<&Utf8Path>, session: Option<&str>, payload: &[u8]) -> R
 fn check_call(home: &Home, payload: &Payload) -> Result<Hooked> {
     // A broken config still leaves files to protect, so its error waits until the end.
     let mut guarded = home.guarded();
-    let effects = payload.effects();
+    let effects = payload.effects(&guarded.files);
     if !effects.is_empty() {
         guarded.files.extend(home.targets().iter().flatten().flat_map(copies_of));
     }
@@ -67,58 +187,4 @@ fn check_call(home: &Home, payload: &Payload) -> Result<Hooked> {
         }
     }
     guarded.trouble.map_or(Ok(Hooked::Passed), Err)
-}
-
-/// Files `text` under the conversation's task, which its first report registers.
-fn file_report(
-    home: &Home,
-    payload: &Payload,
-    session: Option<&str>,
-    text: String,
-) -> Result<Hooked> {
-    let session = session_or_inherited(session);
-    let parcel = Parcel {
-        task: task_id(payload),
-        register: Some(NewTask { title: task_title(payload), session, target: None }),
-        ok: true,
-        key: payload.turn().map(|turn| fingerprint([turn, &text])),
-        unless_last: payload.turn().is_none(),
-        summary: Some(text),
-        ..Parcel::default()
-    };
-    let spooled = Spooled::new(home, parcel);
-    let host = match Host::open(Some(home.path())) {
-        Ok(host) => host,
-        Err(error) => return Err(spooled.leave(error)),
-    };
-    read_killed_runs(&host);
-    Ok(match spooled.hand_in(&host)? {
-        Some(completed) => Hooked::Filed(completed.into()),
-        None => Hooked::Passed,
-    })
-}
-
-/// Each conversation is one task, and so is each of its subagents.
-fn task_id(payload: &Payload) -> String {
-    let tool = payload.sender();
-    let conversation = match &payload.session_id {
-        Some(id) => id.clone(),
-        // The project is then all that tells conversations apart.
-        None => fingerprint(payload.cwd.as_deref().map(Utf8Path::as_str)),
-    };
-    let id = match &payload.agent_id {
-        Some(agent) => format!("{tool}-{conversation}-{agent}"),
-        None => format!("{tool}-{conversation}"),
-    };
-    if Label::new(&id).is_ok() { id } else { format!("{tool}-{}", fingerprint([id.as_str()])) }
-}
-
-/// Such as "Codex conversation in shop".
-fn task_title(payload: &Payload) -> String {
-    let kind = if payload.agent_id.is_some() { "subagent" } else { "conversation" };
-    let mut title = format!("{} {kind}", payload.sender().profile().title);
-    if let Some(project) = payload.cwd.as_deref().and_then(Utf8Path::file_name) {
-        title += &format!(" in {project}");
-    }
-    shorten(&title.replace('\0', ""), 200)
 }

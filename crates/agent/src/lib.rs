@@ -1,12 +1,13 @@
 //! Connects AI agents to a [`tsuiki_host::Host`] without giving them a way to the report files.
 //!
 //! - [`run`] starts an agent with those files read-only, and files its final message.
-//! - [`hook`] serves the hooks of Claude Code, Codex and Gemini CLI, and [`setup`] installs them.
+//! - [`hook`] serves the hooks of each [`Tool`], and [`setup`] installs them.
 //! - [`serve_mcp`] is for tools without hooks.
 //! - [`setup_git`] makes the files in a repository follow git.
 //! - [`audit`] finds the instructions that tell agents to write the files themselves.
 
 mod audit;
+mod echo;
 #[doc(hidden)]
 pub mod git;
 mod hook;
@@ -19,7 +20,7 @@ mod tool;
 pub use audit::{Audited, Finding, Source, audit};
 #[doc(inline)]
 pub use git::{GitChanges, GitSetup, setup_git};
-pub use hook::{Hooked, hook};
+pub use hook::{Hook, HookReply, Hooked, When, hook};
 pub use mcp::serve_mcp;
 pub use run::{Guard, Ran, Run, read_killed_runs, run};
 pub use setup::{Settings, Setup, SetupWatch, setup, setup_watch};
@@ -27,6 +28,8 @@ pub use tool::Tool;
 
 /// Names the task of an agent whose report is delivered by whoever started it.
 const TASK_VARIABLE: &str = "TSUIKI_TASK";
+/// The same, under a name that Gemini CLI passes on even where it drops all others, as in CI.
+const GEMINI_TASK_VARIABLE: &str = "GEMINI_CLI_TSUIKI_TASK";
 
 /// An environment variable, unless it is unset or empty.
 fn variable(name: &str) -> Option<String> {
@@ -35,11 +38,27 @@ fn variable(name: &str) -> Option<String> {
 
 /// False inside `run`, which files the report, so that hooks and MCP must not.
 fn reports_for_itself() -> bool {
-    variable(TASK_VARIABLE).is_none()
+    variable(TASK_VARIABLE).is_none() && variable(GEMINI_TASK_VARIABLE).is_none()
 }
 
 fn session_or_inherited(session: Option<&str>) -> Option<String> {
     session.map(str::to_owned).or_else(|| variable("TSUIKI_SESSION"))
+}
+
+/// The folder `name` in the home, which is created if it is missing.
+fn own_folder(home: &tsuiki_host::Home, name: &str) -> std::io::Result<camino::Utf8PathBuf> {
+    let folder = home.path().join(name);
+    if !folder.is_dir() {
+        // Only the host knows how to make a new home private.
+        if !home.path().read_dir().is_ok_and(|mut files| files.next().is_some()) {
+            tsuiki_host::Host::open(Some(home.path())).map_err(std::io::Error::other)?;
+        }
+        let mut builder = std::fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(&folder)?;
+    }
+    Ok(folder)
 }
 
 /// A short name for `parts`, which no other sequence of parts has.

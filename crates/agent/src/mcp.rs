@@ -78,6 +78,7 @@ struct Submit {
     /// A few words that name the task.
     title: Option<String>,
     /// False if the task failed.
+    #[serde(default, deserialize_with = "or_as_string")]
     ok: Option<bool>,
     /// A name for this report. Needed only to file the same text twice.
     key: Option<String>,
@@ -86,7 +87,22 @@ struct Submit {
 #[derive(Deserialize, schemars::JsonSchema)]
 struct Latest {
     /// How many reports: 5 unless given, and at most 50.
+    #[serde(default, deserialize_with = "or_as_string")]
     n: Option<u32>,
+}
+
+/// Reads a flag or a number that may be sent as a string, as some clients send every argument.
+fn or_as_string<'de, D, T>(from: D) -> Result<Option<T>, D::Error>
+where
+    D: serde::Deserializer<'de>,
+    T: serde::de::DeserializeOwned,
+{
+    let read = match serde_json::Value::deserialize(from)? {
+        serde_json::Value::String(text) if text.trim().is_empty() => Ok(None),
+        serde_json::Value::String(text) => serde_json::from_str(&text.to_lowercase()),
+        value => serde_json::from_value(value),
+    };
+    read.map_err(|_| serde::de::Error::custom("`ok` must be true or false, and `n` a number"))
 }
 
 #[tool_router]

@@ -1,7 +1,11 @@
 //! Putting the hooks into a tool's settings, and taking them out.
 
 mod command_line;
+mod deny_rules;
 mod document;
+mod file;
+mod place;
+mod plugin;
 mod service;
 
 use std::fmt::Display;
@@ -9,12 +13,14 @@ use std::fs;
 use std::io::{self, Write};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use document::{Document, WrongShape};
+use command_line::Options;
+use file::SettingsFile;
+use place::Place;
 use serde::Serialize;
 pub use service::{SetupWatch, setup_watch};
-use tsuiki_host::{Code, Encoding, Error, Home, Result, real_path};
+use tsuiki_host::{Code, Encoding, Error, Home, Result};
 
-use crate::Tool;
+use crate::{Tool, When};
 
 /// A change to a tool's settings.
 #[derive(Debug, Clone)]
@@ -32,12 +38,25 @@ pub struct Setup {
     pub remove: bool,
     /// Only works out the result.
     pub dry_run: bool,
+    /// Which turns the hooks file. With `None` those that they do now, and new hooks file all.
+    pub when: Option<When>,
+    /// Files subagents under [`When::Work`] too.
+    pub subagents: bool,
 }
 
 impl Setup {
     /// Hooks that run `program`, in the user's own settings for `tool`.
     pub fn new(tool: Tool, program: Utf8PathBuf) -> Self {
-        Self { tool, program, project: None, session: None, remove: false, dry_run: false }
+        Self {
+            tool,
+            program,
+            project: None,
+            session: None,
+            remove: false,
+            dry_run: false,
+            when: None,
+            subagents: false,
+        }
     }
 
     /// Sets the tool.
@@ -62,6 +81,18 @@ impl Setup {
     #[must_use]
     pub fn session(self, session: impl Into<String>) -> Self {
         Self { session: Some(session.into()), ..self }
+    }
+
+    /// Sets which turns the hooks file.
+    #[must_use]
+    pub fn when(self, when: When) -> Self {
+        Self { when: Some(when), ..self }
+    }
+
+    /// Sets whether subagents are filed under [`When::Work`] too.
+    #[must_use]
+    pub fn subagents(self, subagents: bool) -> Self {
+        Self { subagents, ..self }
     }
 
     /// Sets whether the hooks are taken out instead.
@@ -91,49 +122,53 @@ pub struct Settings {
     pub hint: Option<String>,
 }
 
-/// Merges the hooks into a tool's settings. All else there stays, comments and layout included.
+/// Merges the hooks into a tool's settings, with the tool's own rules against editing the
+/// destinations. All else there stays, comments and layout included.
+///
+/// No file that git shares gets a path of this machine.
 pub fn setup(home: &Home, request: &Setup) -> Result<Settings> {
-    let path = settings_path(request)?;
-    let before = read_settings(&path)?;
-    let document = Document::parse(&before, request).map_err(|error| unusable(&path, error))?;
+    let place = Place::find(request)?;
+    let mut file = SettingsFile::read(&place.path, request)?;
+    // Hooks in the tool's other file would run as well, so they move.
+    let mut former = match &place.other {
+        Some(path) => SettingsFile::with_hooks(path, request)?,
+        None => None,
+    };
+    let mut changed = false;
 
-    let edited = if request.remove {
-        document.uninstall()
+    if let Some(former) = &mut former {
+        former.uninstall(home, request)?;
+    }
+    if request.remove {
+        file.uninstall(home, request)?;
     } else {
-        let session = request.session.clone().or_else(|| document.installed_session());
-        if let Some(session) = &session {
+        let mut installed = file.commands.concat();
+        installed.extend(former.iter().flat_map(|former| former.commands.concat()));
+        let options = Options::new(request, &installed);
+        if let Some(session) = &options.session {
             require_destination(home, session)?;
         }
-        document.install(&command_line::build(request, home, session.as_deref())?)
-    };
-    if let Err(WrongShape) = edited {
-        return Err(unusable(&path, "it is not an object with lists of hooks under \"hooks\""));
+        file.install(home, request, &place, &options)?;
+        // First, so that git never sees this machine's paths.
+        changed |= place.prepare(home, request)?;
     }
 
-    let text = document.text();
-    let changed = text != before;
-    if request.dry_run {
-        return Ok(Settings { path, changed, text: Some(text), hint: None });
+    changed |= file.save(request)?;
+    if let Some(former) = &former {
+        changed |= former.save(request)?;
     }
-    let mut hint = None;
-    if changed {
-        replace(&path, &text).map_err(|error| Error::io(format_args!("write {path}"), &error))?;
-        if !request.remove {
-            hint = Some(request.tool.profile().hooks.activation_hint.to_owned());
-        }
+    if request.remove {
+        changed |= place.clear(request)?;
     }
-    Ok(Settings { path, changed, text: None, hint })
-}
-
-fn settings_path(request: &Setup) -> Result<Utf8PathBuf> {
-    let profile = request.tool.profile();
-    let folder = match &request.project {
-        Some(project) => project.join(profile.folder),
-        None => request.tool.user_folder().ok_or_else(|| {
-            Error::new(Code::RequestInvalid, "the user's home folder is unknown", "set HOME")
-        })?,
-    };
-    real_path(&folder.join(profile.hooks.settings_file))
+    // A removal tells of the file that had the hooks.
+    let file = former.filter(|_| request.remove && file.commands.is_empty()).unwrap_or(file);
+    let is_new = changed && !request.remove && !request.dry_run;
+    Ok(Settings {
+        path: file.path,
+        changed,
+        text: request.dry_run.then_some(file.after),
+        hint: is_new.then(|| request.tool.profile().settings.activation_hint.to_owned()),
+    })
 }
 
 /// A missing file reads as an empty one.

@@ -3,16 +3,24 @@
 //! All that is particular to a tool is in its own file, as a [`Profile`]. To add a tool, write that
 //! file, declare it here, and give it a line in the table.
 
+mod answer;
 mod claude;
 mod codex;
+mod copilot;
+mod cursor;
 mod gemini;
+mod opencode;
 mod profile;
+mod qwen;
 
-use camino::Utf8PathBuf;
+pub(crate) use answer::{Answer, JsonValues, Usage};
+use camino::{Utf8Path, Utf8PathBuf};
 pub(crate) use profile::{
-    Answer, Call, CallKind, Hooks, Instructions, JsonValues, Profile, TurnEnd, Usage, id_text,
-    total,
+    Call, CallKind, Denial, Event, Hooks, Instructions, Layout, Profile, Reading, SettingsFiles,
+    id_text,
 };
+
+use crate::variable;
 
 /// Defines [`Tool`] and its look-ups from one table, so that they cannot disagree.
 macro_rules! tools {
@@ -37,7 +45,8 @@ macro_rules! tools {
     };
 }
 
-// New tools go last: a hook's payload is taken to come from the last tool that recognizes it.
+// New tools go last: a payload that no hook line names the tool of is taken to come from the last
+// tool that recognizes it.
 tools! {
     /// Claude Code.
     Claude = "claude" => claude::PROFILE,
@@ -45,16 +54,44 @@ tools! {
     Codex = "codex" => codex::PROFILE,
     /// Gemini CLI.
     Gemini = "gemini" => gemini::PROFILE,
+    /// GitHub Copilot CLI.
+    Copilot = "copilot" => copilot::PROFILE,
+    /// OpenCode.
+    OpenCode = "opencode" => opencode::PROFILE,
+    /// Cursor.
+    Cursor = "cursor" => cursor::PROFILE,
+    /// Qwen Code.
+    Qwen = "qwen" => qwen::PROFILE,
 }
 
 impl Tool {
+    /// The tools that have settings or instructions of their own in `project`.
+    #[doc(hidden)]
+    pub fn used_in(project: &Utf8Path) -> Vec<Self> {
+        let mut tools = Self::ALL.to_vec();
+        tools.retain(|tool| tool.profile().signs.iter().any(|name| project.join(name).exists()));
+        tools
+    }
+
+    /// The tools whose program is on `PATH`.
+    #[doc(hidden)]
+    pub fn installed() -> Vec<Self> {
+        let mut tools = Self::ALL.to_vec();
+        tools.retain(|tool| which::which(tool.profile().program).is_ok());
+        tools
+    }
+
     /// The folder of the user's own settings and instructions.
     pub(crate) fn user_folder(self) -> Option<Utf8PathBuf> {
-        let profile = self.profile();
-        match (profile.moved_user_folder)() {
-            Some(folder) => Some(folder),
-            None => Some(user_home()?.join(profile.folder)),
-        }
+        (self.profile().user_folder)()
+    }
+}
+
+/// The folder that an environment variable names, else `usual` in the user's home folder.
+fn folder_from(name: &str, usual: &str) -> Option<Utf8PathBuf> {
+    match variable(name) {
+        Some(folder) => Some(folder.into()),
+        None => Some(user_home()?.join(usual)),
     }
 }
 

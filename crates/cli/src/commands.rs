@@ -73,7 +73,7 @@ pub(crate) enum Command {
     /// Check each file whenever it changes, until interrupted
     Watch,
     /// Act on an agent tool's hook, whose JSON is on stdin
-    Hook(agents::SessionArgs),
+    Hook(agents::HookArgs),
     /// Serve MCP on stdin and stdout
     Mcp(agents::SessionArgs),
     /// Set up an agent tool's hooks, a git repository, or a service that watches

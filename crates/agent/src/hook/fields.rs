@@ -7,16 +7,28 @@ use serde_json::{Map, Value};
 use tsuiki_core::Encoding;
 use tsuiki_host::{Result, input};
 
-use crate::tool::{CallKind, profiles};
+use super::payload::PATCH_FIELDS;
+use crate::tool::profiles;
 
 /// The fields that the tools share. They add others often.
-const SHARED: [&str; 8] = [
+const SHARED: &[&str] = &[
     "hook_event_name",
     "cwd",
+    "workspace_roots",
     "session_id",
+    "conversation_id",
     "agent_id",
+    "subagent_id",
+    "agent_type",
+    "prompt",
+    "source",
     "last_assistant_message",
+    "stop_hook_active",
+    "background_tasks",
+    "type",
+    "status",
     "tool_name",
+    "tool_use_id",
     "tool_input",
     "command",
 ];
@@ -31,25 +43,26 @@ pub(super) fn read(json: &[u8]) -> Result<Value> {
 
 fn is_wanted(name: &str) -> bool {
     SHARED.contains(&name)
+        || PATCH_FIELDS.contains(&name)
         || profiles().map(|profile| &profile.hooks).any(|hooks| {
-            let in_patch = hooks.calls.iter().any(
-                |call| matches!(call.kind, CallKind::Patch { fields } if fields.contains(&name)),
-            );
-            let lists = [hooks.path_fields, hooks.folder_fields, hooks.turn_fields];
-            in_patch || lists.iter().any(|fields| fields.contains(&name))
+            let lists = [hooks.path_fields, hooks.folder_fields, hooks.own_fields];
+            lists.iter().any(|fields| fields.contains(&name))
         })
 }
+
+/// How much of an array is kept.
+const MOST_ITEMS: usize = 256;
 
 struct Fields(Value);
 
 impl<'de> de::Deserialize<'de> for Fields {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        // The payload itself, and its `tool_input`.
-        Picker { levels: 2 }.deserialize(from).map(Self)
+        // The payload itself, its `background_tasks`, and each of those.
+        Picker { levels: 3 }.deserialize(from).map(Self)
     }
 }
 
-/// Reads any value. An array, or an object below `levels` of them, becomes null.
+/// Reads any value. An array or an object below `levels` of them is left empty.
 struct Picker {
     levels: u8,
 }
@@ -84,8 +97,18 @@ impl<'de> Visitor<'de> for Picker {
         Ok(fields.into())
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, array: A) -> Result<Value, A::Error> {
-        IgnoredAny.visit_seq(array).map(|_| Value::Null)
+    fn visit_seq<A: SeqAccess<'de>>(self, mut array: A) -> Result<Value, A::Error> {
+        let mut items = Vec::new();
+        if let Some(levels) = self.levels.checked_sub(1) {
+            while items.len() < MOST_ITEMS {
+                let Some(item) = array.next_element_seed(Self { levels })? else {
+                    return Ok(items.into());
+                };
+                items.push(item);
+            }
+        }
+        IgnoredAny.visit_seq(array)?;
+        Ok(items.into())
     }
 
     fn visit_str<E>(self, value: &str) -> Result<Value, E> {

@@ -1,139 +1,188 @@
 //! Reading a hook's payload, from whichever tool it comes.
 //!
-//! The command line of a hook does not name the tool, and some tools run hooks that were installed
-//! for another. So every tool's names for events, calls and fields are understood in any payload.
+//! A hook's line may name no tool, and some tools run hooks that were installed for another. So
+//! every tool's names for events, calls and fields are understood in any payload, the sender's first.
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 use tsuiki_host::{Code, Error, Result};
 
 use super::effects::{self, Effect};
 use super::{fields, shell};
 use crate::Tool;
-use crate::tool::{CallKind, Hooks, TurnEnd, id_text, profiles};
+use crate::tool::{CallKind, Event, Hooks, Reading, id_text, profiles};
+
+/// The fields of a call's input that may hold a patch.
+pub(super) const PATCH_FIELDS: [&str; 4] = ["command", "input", "patch", "patchText"];
 
 /// What a payload says. A field of an unexpected type counts as absent.
 pub(super) struct Payload {
-    hook_event_name: String,
+    /// The tool that sent it.
+    pub(super) sender: Tool,
+    pub(super) event_name: String,
     pub(super) cwd: Option<Utf8PathBuf>,
     /// The tool's id for the conversation.
     pub(super) session_id: Option<String>,
     /// Set for a subagent.
     pub(super) agent_id: Option<String>,
-    last_assistant_message: Option<String>,
-    tool_name: Option<String>,
-    tool_input: Value,
-    /// What each tool read from its own fields, the last in [`Tool::ALL`] first.
-    readings: Vec<Reading>,
-}
-
-struct Reading {
-    tool: Tool,
-    turn_end: TurnEnd,
-}
-
-pub(super) enum Event {
-    BeforeCall,
-    TurnEnd,
-    Other,
+    reading: Reading,
+    fields: Value,
 }
 
 impl Payload {
-    pub(super) fn parse(json: &[u8]) -> Result<Self> {
+    /// `named` is the tool that the hook was installed for.
+    pub(super) fn parse(json: &[u8], named: Option<Tool>) -> Result<Self> {
         let mut fields = fields::read(json)?;
-        let text = |name: &str| fields[name].as_str().map(str::to_owned);
-        let Some(hook_event_name) = text("hook_event_name") else {
+        let Some(event_name) = fields["hook_event_name"].as_str().map(str::to_owned) else {
             let hint = "call this from a hook that `tsuiki setup` wrote";
             return Err(Error::new(Code::RequestInvalid, "the payload names no event", hint));
         };
-        let read = |&tool: &Tool| Reading {
-            tool,
-            turn_end: (tool.profile().hooks.read_turn_end)(&fields),
+        // An input may be sent as a string: its JSON, or else a patch.
+        if let Some(text) = fields["tool_input"].as_str() {
+            let input = fields::read(text.as_bytes());
+            fields["tool_input"] = input.unwrap_or_else(|_| serde_json::json!({ "patch": text }));
+        }
+        let sender = match named {
+            None | Some(Tool::Claude) => recognize(&fields),
+            Some(tool) => tool,
         };
+        let folders = [&fields["cwd"], &fields["workspace_roots"][0]];
+        let cwd =
+            folders.into_iter().find_map(|folder| folder.as_str().filter(|it| !it.is_empty()));
+        let id = |names: [&str; 2]| names.into_iter().find_map(|name| id_text(&fields[name]));
+        // Cursor may not say which subagent ended.
+        let unnamed_agent = (event_name == "subagentStop").then(|| "subagent".to_owned());
         Ok(Self {
-            hook_event_name,
-            cwd: text("cwd").map(Utf8PathBuf::from),
-            session_id: id_text(&fields["session_id"]),
-            agent_id: id_text(&fields["agent_id"]),
-            last_assistant_message: text("last_assistant_message"),
-            tool_name: text("tool_name"),
-            readings: Tool::ALL.iter().rev().map(read).collect(),
-            tool_input: fields["tool_input"].take(),
+            sender,
+            cwd: cwd.map(Utf8PathBuf::from),
+            session_id: id(["conversation_id", "session_id"]),
+            agent_id: id(["agent_id", "subagent_id"]).or(unnamed_agent),
+            reading: (sender.profile().hooks.read)(&fields),
+            event_name,
+            fields,
         })
     }
 
-    pub(super) fn event(&self) -> Event {
-        let name = self.hook_event_name.as_str();
-        if all_hooks().any(|hooks| hooks.before_call_event == name) {
-            Event::BeforeCall
-        } else if all_hooks().any(|hooks| hooks.turn_end_events.contains(&name)) {
-            Event::TurnEnd
-        } else {
-            Event::Other
+    /// `None` for an event that tsuiki has no use for.
+    pub(super) fn event(&self) -> Option<Event> {
+        let mut events = self.all_hooks().flat_map(|hooks| hooks.events);
+        events.find(|(name, _)| *name == self.event_name).map(|&(_, event)| event)
+    }
+
+    /// What the tool call would do, as far as its text shows. `destinations` are the files that
+    /// matter, should the tool search for the one it edits.
+    pub(super) fn effects(&self, destinations: &[Utf8PathBuf]) -> Vec<Effect> {
+        let mut calls = self.all_hooks().flat_map(|hooks| hooks.calls);
+        let Some(call) = calls.find(|call| call.name == self.tool_name()) else {
+            return Vec::new();
+        };
+        let folder = self.input_text(self.all_hooks().flat_map(|hooks| hooks.folder_fields));
+        let cwd = self.cwd.clone().unwrap_or_default().join(folder.unwrap_or_default());
+        let path = self.input_text(self.all_hooks().flat_map(|hooks| hooks.path_fields));
+        match (call.kind, path) {
+            (CallKind::Shell, _) => {
+                shell::effects(self.input_text(&["command"]).unwrap_or_default(), cwd)
+            }
+            // Copilot calls a patch an edit.
+            (CallKind::Patch, _) | (_, None) => {
+                effects::of_patch(self.input_text(&PATCH_FIELDS).unwrap_or_default(), &cwd)
+                    .collect()
+            }
+            (kind, Some(path)) => {
+                // Tools drop the `@` with which a prompt refers to a file.
+                let is_mention = path.starts_with('@') && !cwd.join(path).exists();
+                let path = if is_mention { &path[1..] } else { path };
+                let mut files = vec![cwd.join(shell::expand_tilde(path))];
+                if matches!(kind, CallKind::SearchAndEdit) && !files[0].exists() {
+                    files.extend(found_by_search(path, &cwd, destinations).cloned());
+                }
+                files.into_iter().map(Effect::Write).collect()
+            }
         }
     }
 
-    /// What the tool call would do, as far as its text shows.
-    pub(super) fn effects(&self) -> Vec<Effect> {
-        let name = self.tool_name.as_deref().unwrap_or_default();
-        let Some(call) = all_hooks().flat_map(|hooks| hooks.calls).find(|call| call.name == name)
-        else {
-            return Vec::new();
-        };
-        let folder = self.input_text(all_hooks().flat_map(|hooks| hooks.folder_fields));
-        let cwd = self.cwd.clone().unwrap_or_default().join(folder.unwrap_or_default());
-        match call.kind {
-            CallKind::Write => {
-                match self.input_text(all_hooks().flat_map(|hooks| hooks.path_fields)) {
-                    Some(path) => vec![Effect::Write(cwd.join(shell::expand_tilde(path)))],
-                    None => Vec::new(),
-                }
-            }
-            CallKind::Patch { fields } => {
-                effects::of_patch(self.input_text(fields).unwrap_or_default(), &cwd).collect()
-            }
-            CallKind::Shell => {
-                shell::effects(self.input_text(&["command"]).unwrap_or_default(), cwd)
-            }
-        }
+    /// Whether the tool that is called can change something.
+    pub(super) fn is_work(&self) -> bool {
+        let name = self.tool_name();
+        let is_own_mcp_tool = name.ends_with("read_reports") || name.ends_with("submit_report");
+        !is_own_mcp_tool && !self.all_hooks().any(|hooks| hooks.harmless_calls.contains(&name))
+    }
+
+    fn tool_name(&self) -> &str {
+        self.fields["tool_name"].as_str().unwrap_or_default()
     }
 
     /// The first of `fields` that is a string in the tool call's input.
     fn input_text(&self, fields: impl IntoIterator<Item = &'static &'static str>) -> Option<&str> {
-        fields.into_iter().find_map(|field| self.tool_input[field].as_str())
+        fields.into_iter().find_map(|field| self.fields["tool_input"][field].as_str())
     }
 
-    /// The turn's final message, unless it is empty. It is cleaned as the store would clean it, so
-    /// that it can be compared with a stored report.
-    pub(super) fn final_message(&self) -> Option<String> {
-        let text = match &self.last_assistant_message {
-            Some(text) => text,
-            None => self.turn_ends().find_map(|end| end.message.as_ref())?,
-        };
-        let text = text.trim_start_matches('\u{FEFF}').replace('\0', "\u{FFFD}");
-        let is_placeholder = all_hooks().any(|hooks| hooks.empty_message == Some(text.trim()));
+    /// The prompt, unless the tool says that it wrote it itself.
+    pub(super) fn prompt(&self) -> Option<&str> {
+        let is_injected = matches!(self.fields["source"].as_str(), Some("system" | "poll_event"));
+        self.fields["prompt"].as_str().filter(|_| !is_injected)
+    }
+
+    /// The name of the kind of agent at work, if the tool says.
+    pub(super) fn agent_type(&self) -> Option<&str> {
+        self.fields["agent_type"].as_str()
+    }
+
+    /// Whether the agent only waits for others, and will go on when they are done. A background
+    /// command does not count, since a server never ends.
+    pub(super) fn is_pause(&self) -> bool {
+        let mut tasks = self.fields["background_tasks"].as_array().into_iter().flatten();
+        tasks.any(|task| {
+            matches!(task["type"].as_str(), Some("subagent" | "workflow"))
+                && matches!(task["status"].as_str(), None | Some("running" | "pending"))
+        })
+    }
+
+    /// Whether the turn had ended once, and another hook made it go on.
+    pub(super) fn was_prolonged(&self) -> bool {
+        self.fields["stop_hook_active"] == true
+    }
+
+    /// The turn's final message, unless it is empty.
+    pub(super) fn final_message(&self) -> Option<&str> {
+        let text = self.fields["last_assistant_message"].as_str();
+        let text = text.or(self.reading.message.as_deref())?.trim_start_matches('\u{FEFF}');
+        let is_placeholder = self.all_hooks().any(|it| it.empty_message == Some(text.trim()));
         if text.trim().is_empty() || is_placeholder { None } else { Some(text) }
     }
 
-    /// The tool whose turn ended.
-    pub(super) fn sender(&self) -> Tool {
-        let reading = self.readings.iter().find(|reading| reading.turn_end.recognized);
-        reading.expect("the first tool recognizes every payload").tool
+    /// What ended a failed turn.
+    pub(super) fn error(&self) -> Option<&str> {
+        self.reading.error.as_deref()
     }
 
-    /// What tells this turn from the conversation's others, if the tool says.
+    /// The tool's id for the turn, which all its events have.
+    pub(super) fn turn_id(&self) -> Option<&str> {
+        self.reading.turn.as_deref()
+    }
+
+    /// What tells the end of this turn from the conversation's others, if the tool says.
     pub(super) fn turn(&self) -> Option<&str> {
-        let id = self.turn_ends().find_map(|end| end.id.as_deref());
-        let stamp = self.turn_ends().find_map(|end| end.stamp.as_deref());
-        id.or(stamp)
+        self.turn_id().or(self.reading.stamp.as_deref())
     }
 
-    fn turn_ends(&self) -> impl Iterator<Item = &TurnEnd> {
-        self.readings.iter().map(|reading| &reading.turn_end)
+    /// Every tool's hooks, the sender's first.
+    fn all_hooks(&self) -> impl Iterator<Item = &'static Hooks> {
+        std::iter::once(self.sender.profile()).chain(profiles()).map(|profile| &profile.hooks)
     }
 }
 
-/// Every tool's hooks, the last in [`Tool::ALL`] first.
-fn all_hooks() -> impl Iterator<Item = &'static Hooks> {
-    profiles().rev().map(|profile| &profile.hooks)
+fn recognize(fields: &Value) -> Tool {
+    let mut tools = Tool::ALL.iter().copied();
+    tools.rfind(|tool| (tool.profile().hooks.recognizes)(fields)).unwrap_or(Tool::Claude)
+}
+
+/// Those of `files` that a search for `name` in the project at `cwd` would find.
+fn found_by_search<'a>(
+    name: &'a str,
+    cwd: &Utf8Path,
+    files: &'a [Utf8PathBuf],
+) -> impl Iterator<Item = &'a Utf8PathBuf> + use<'a> {
+    let project = tsuiki_host::real_path(cwd).unwrap_or_else(|_| cwd.to_owned());
+    files.iter().filter(move |file| file.starts_with(&project) && file.ends_with(name))
 }

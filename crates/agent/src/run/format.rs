@@ -1,8 +1,15 @@
 //! Finding the final message, and what the run used, in a tool's JSON output.
 
-use serde_json::Value;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use std::sync::LazyLock;
+
+use regex::Regex;
 use tsuiki_host::input::mend_surrogates;
 use tsuiki_host::{Host, Meta, MetaValue};
+use values::Values;
 
 use crate::Tool;
 use crate::tool::Answer;
@@ -14,32 +21,71 @@ pub fn read_killed_runs(host: &Host) {
     });
 }
 
-/// The final message in `output`. Without a tool, or if there is none, all of the output is.
+/// The final message in `output`, with no terminal codes. Without a tool, or if the output is not
+/// its JSON, all of the output is.
 pub(super) fn answer(tool: Option<Tool>, output: String, warnings: &mut Vec<String>) -> Answer {
-    if let Some(tool) = tool
-        && !output.trim().is_empty()
-    {
-        let profile = tool.profile();
-        let json = mend_surrogates(output.as_str().into());
-        if let Some(answer) = (profile.final_answer)(&mut values(&json)) {
-            return answer;
+    let output = without_terminal_codes(output);
+    let Some(profile) = tool.filter(|_| !output.trim().is_empty()).map(Tool::profile) else {
+        return Answer { text: output, ok: true };
+    };
+    let json = mend_surrogates(output.as_str().into());
+    let mut values = Values::new(&json);
+    if let Some(answer) = (profile.final_answer)(&mut values) {
+        let text = without_terminal_codes(answer.text);
+        if answer.ok && values.was_cut() {
+            return Answer::new(text, Some("[tsuiki: the output was cut off]"));
         }
-        warnings.push(format!(
-            "the output has no final message in the JSON of {}, so all of it is the report",
-            profile.title
-        ));
+        return Answer { text, ok: answer.ok };
     }
+    let trouble = format!("the output has no final message in the JSON of {}", profile.title);
+    if is_event_stream(&output) {
+        // Events hold whatever the agent's commands printed, secrets included.
+        warnings.push(format!("{trouble}; check that --format names the right tool"));
+        return Answer { text: format!("[tsuiki: {trouble}]"), ok: false };
+    }
+    warnings.push(format!("{trouble}, so all of it is the report"));
     Answer { text: output, ok: true }
 }
 
-/// What `output` last says that the run used: `cost` in US dollars, `tokens`, and `duration` in
+/// Whether `output` is mostly JSON events, even if they are cut off.
+fn is_event_stream(output: &str) -> bool {
+    static EVENT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?m)(^\[?\s*|\S)\{\s*"type"\s*:|^\[?\{".*"type"\s*:"#).expect("it is valid")
+    });
+    let is_json = |line: &&str| line.trim_start().starts_with(['{', '[', '"']);
+    let json_len: usize = output.lines().filter(is_json).map(str::len).sum();
+    json_len * 2 > output.len() && EVENT.is_match(output)
+}
+
+/// `text` without colours, links and cursor movements, and without what a redrawn line had before.
+fn without_terminal_codes(text: String) -> String {
+    static CODES: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        // A line up to the codes that go back to its start and erase it, in either order.
+        let erased = r"(?m)^.*(?:(?:\r|\x1b\[[01]?G)\x1b\[[02]?K|\x1b\[2K(?:\r|\x1b\[[01]?G))";
+        let codes = [
+            // A control sequence, such as a colour.
+            r"\x1b\[[0-?]*[ -/]*[@-~]",
+            // A string for the terminal, such as a link or a window's title.
+            r"\x1b[\]P_^][^\x07\x1b\n]*(?:\x07|\x1b\\)",
+            // Any other escape.
+            r"\x1b(?:[ -/]*[0-~])?",
+        ];
+        [erased, &codes.join("|")].map(|pattern| Regex::new(pattern).expect("it is valid"))
+    });
+    if !text.contains('\x1b') {
+        return text;
+    }
+    let [erased, codes] = &*CODES;
+    codes.replace_all(&erased.replace_all(&text, ""), "").into_owned()
+}
+
+/// What `output` says that the run used: `cost` in US dollars, `tokens`, and `duration` in
 /// seconds.
 pub(super) fn usage(tool: Option<Tool>, output: &str) -> Meta {
     let mut meta = Meta::new();
     let Some(tool) = tool else { return meta };
     let json = mend_surrogates(output.into());
-    let usage = values(&json).filter_map(|value| (tool.profile().usage)(&value)).last();
-    let usage = usage.unwrap_or_default();
+    let usage = (tool.profile().usage)(&mut Values::new(&json)).unwrap_or_default();
     for (key, value) in [
         // Tools print sums such as 0.030000000000000002.
         ("cost", usage.dollars.map(|dollars| MetaValue::Real((dollars * 1e6).round() / 1e6))),
@@ -52,126 +98,4 @@ pub(super) fn usage(tool: Option<Tool>, output: &str) -> Meta {
         }
     }
     meta
-}
-
-/// The JSON values that start a line, with arrays opened. Tools print notices between them.
-fn values(mut rest: &str) -> impl Iterator<Item = Value> {
-    let values = std::iter::from_fn(move || {
-        loop {
-            rest = rest.trim_start();
-            if rest.starts_with(['{', '[']) {
-                let mut stream = serde_json::Deserializer::from_str(rest).into_iter();
-                if let Some(Ok(value)) = stream.next() {
-                    rest = &rest[stream.byte_offset()..];
-                    return Some(match value {
-                        Value::Array(values) => values,
-                        value => vec![value],
-                    });
-                }
-            }
-            rest = rest.split_once('\n')?.1;
-        }
-    });
-    values.flatten()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use Tool::{Claude, Codex, Gemini};
-
-    #[test]
-    fn each_tools_output_gives_its_final_message_and_outcome() {
-        let said = |text| {
-            format!(
-                r#"{{"type":"item.completed","item":{{"type":"agent_message","text":"{text}"}}}}"#
-            )
-        };
-        let result =
-            r#"{"type":"result","subtype":"success","is_error":false,"result":"完了\ud83d"}"#;
-        for (tool, output, text, ok) in [
-            (Claude, result.to_owned(), "完了\u{FFFD}", true),
-            (
-                Claude,
-                format!("[notice]\r\n{{\"type\":\"system\"}}\r\n{{\"cut\":\n{result}\r\n"),
-                "完了\u{FFFD}",
-                true,
-            ),
-            (Claude, format!("[{{}},{result}]"), "完了\u{FFFD}", true),
-            (Claude, result.replace("false", "true"), "完了\u{FFFD}", false),
-            (
-                Claude,
-                r#"{"type":"result","subtype":"error_max_turns","errors":["Stopped"]}"#.into(),
-                "error_max_turns\nStopped",
-                false,
-            ),
-            (
-                Codex,
-                format!("{}\n{}\n{{\"type\":\"turn.completed\"}}", said("Looking"), said("Done")),
-                "Done",
-                true,
-            ),
-            (
-                Codex,
-                format!(
-                    "{}\n{}",
-                    said("Looking"),
-                    r#"{"type":"turn.failed","error":{"message":"Quota"}}"#
-                ),
-                "Looking\n\nQuota",
-                false,
-            ),
-            (
-                Gemini,
-                "Loaded credentials.\n{\n  \"response\": \"Done\",\n  \"stats\": {}\n}\n".into(),
-                "Done",
-                true,
-            ),
-            (Codex, said("Looking"), "Looking\n\nThe turn did not end.", false),
-            (Gemini, r#"{"error":{"message":"Quota"}}"#.into(), "Quota", false),
-        ] {
-            let mut warnings = Vec::new();
-            assert_eq!(answer(Some(tool), output, &mut warnings), Answer { text: text.into(), ok });
-            assert_eq!(warnings, [""; 0]);
-        }
-    }
-
-    #[test]
-    fn each_tools_output_gives_what_the_run_used() {
-        for (tool, output, expected) in [
-            (
-                Claude,
-                r#"{"type":"result","total_cost_usd":0.030000000000000002,"duration_ms":1500,
-                    "usage":{"input_tokens":1,"cache_read_input_tokens":20,"output_tokens":300}}"#,
-                r#"{"cost":0.03,"duration":1.5,"tokens":321}"#,
-            ),
-            (Claude, r#"{"type":"result","total_cost_usd":1e308,"usage":"none"}"#, "{}"),
-            (
-                Codex,
-                r#"{"type":"turn.completed","usage":{"input_tokens":30,"cached_input_tokens":20,"output_tokens":4}}"#,
-                r#"{"tokens":34}"#,
-            ),
-            (
-                Gemini,
-                r#"{"type":"result","stats":{"total_tokens":9,"duration_ms":250}}"#,
-                r#"{"duration":0.25,"tokens":9}"#,
-            ),
-            (
-                Gemini,
-                r#"{"stats":{"models":{"a":{"tokens":{"total":5}},"b":{"tokens":{"total":6}}}}}"#,
-                r#"{"tokens":11}"#,
-            ),
-        ] {
-            assert_eq!(serde_json::to_string(&usage(Some(tool), output)).unwrap(), expected);
-        }
-    }
-
-    #[test]
-    fn other_output_is_kept_as_text() {
-        for tool in [Claude, Codex, Gemini] {
-            let (output, mut warnings) = ("{\"a\":1}\n[broken\n".to_owned(), Vec::new());
-            assert_eq!(answer(Some(tool), output.clone(), &mut warnings).text, output);
-            assert_eq!(warnings.len(), 1);
-        }
-    }
 }

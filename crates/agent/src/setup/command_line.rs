@@ -4,44 +4,108 @@ use camino::Utf8Path;
 use tsuiki_host::{Code, Error, Home, Result};
 
 use super::Setup;
+use crate::When;
+use crate::tool::SettingsFiles;
 
-/// The line for `request`. It names the home, since a tool may not pass the environment on.
-pub(super) fn build(request: &Setup, home: &Home, session: Option<&str>) -> Result<String> {
-    let mut words = vec![
-        quote(&portable(request.program.as_str()))?,
-        "hook".into(),
-        "--home".into(),
-        quote(&portable(home.path().as_str()))?,
-    ];
-    if let Some(session) = session {
-        words.push(quote(&format!("--session={session}"))?);
+/// The git alias that stands for `tsuiki hook --home HOME`.
+pub(super) const ALIAS: &str = "tsuiki-hook";
+/// Makes a line succeed even if tsuiki is gone, in `sh` and in PowerShell.
+pub(super) const NEVER_FAIL: &str = "; exit 0";
+
+/// How a line finds the program and the home. A tool may not pass the environment on.
+#[derive(Clone, Copy)]
+pub(super) enum Launcher {
+    Paths,
+    GitAlias,
+}
+
+/// What a line says about filing reports.
+pub(super) struct Options {
+    pub(super) session: Option<String>,
+    when: When,
+    subagents: bool,
+}
+
+impl Options {
+    /// What `request` says, and for the rest what the `installed` words do.
+    pub(super) fn new(request: &Setup, installed: &[String]) -> Self {
+        let installed_when = || option("--when", installed)?.parse().ok();
+        let had_subagents = installed.iter().any(|word| word == "--subagents");
+        Self {
+            session: request.session.clone().or_else(|| option("--session", installed)),
+            when: request.when.or_else(installed_when).unwrap_or(When::Turn),
+            subagents: request.subagents || (request.when.is_none() && had_subagents),
+        }
     }
-    let line = words.join(" ");
+}
+
+/// The hook's program and its arguments.
+pub(super) fn words(
+    request: &Setup,
+    home: &Home,
+    launcher: Launcher,
+    options: &Options,
+) -> Vec<String> {
+    let mut words = match launcher {
+        Launcher::Paths => launch(request, home).into(),
+        Launcher::GitAlias => vec!["git".into(), ALIAS.into()],
+    };
+    words.extend(["--tool".into(), request.tool.to_string()]);
+    words.extend(options.session.iter().map(|session| format!("--session={session}")));
+    if options.when != When::Turn {
+        words.extend(["--when".into(), options.when.to_string()]);
+        words.extend(options.subagents.then(|| "--subagents".into()));
+    }
+    words
+}
+
+fn launch(request: &Setup, home: &Home) -> [String; 4] {
+    let [program, home] = [request.program.as_str(), home.path().as_str()].map(portable);
+    [program, "hook".into(), "--home".into(), home]
+}
+
+/// `words` as a line for the shell of the tool that has these `settings`.
+pub(super) fn join(words: &[String], settings: &SettingsFiles) -> Result<String> {
+    let line = words.iter().map(|word| quote(word)).collect::<Result<Vec<_>>>()?.join(" ");
     // Without `&`, PowerShell takes a quoted first word for a string.
-    if cfg!(windows) && request.tool.profile().hooks.uses_powershell && line.starts_with('"') {
+    if cfg!(windows) && settings.uses_powershell && line.starts_with('"') {
         return Ok(format!("& {line}"));
     }
     Ok(line)
 }
 
+/// The value of [`ALIAS`]. git runs it with `sh` on every system.
+pub(super) fn alias(request: &Setup, home: &Home) -> Result<String> {
+    let words = launch(request, home);
+    match shlex::try_join(words.iter().map(String::as_str)) {
+        Ok(line) => Ok(format!("!{line}")),
+        Err(error) => Err(Error::new(Code::RequestInvalid, error, "choose a plainer name")),
+    }
+}
+
 /// The words of `line`, if it runs `tsuiki hook` and nothing else. `program` is tsuiki, whose file
 /// may have another name.
 pub(super) fn own_words(line: &str, program: &Utf8Path) -> Option<Vec<String>> {
-    let words = shlex::split(&portable(line.trim_start_matches("& ")))?;
+    let line = line.trim_start_matches("& ").trim_end_matches(NEVER_FAIL);
+    let words = shlex::split(&portable(line))?;
     let name = Utf8Path::new(words.first()?).file_stem();
     let is_tsuiki = name == Some("tsuiki") || name == program.file_stem();
-    let is_hook = words.iter().any(|word| word == "hook");
+    let is_hook = is_tsuiki && words.iter().any(|word| word == "hook");
     let does_more =
         words.iter().any(|word| word.starts_with(['&', '|', '>']) || word.ends_with(';'));
-    (is_tsuiki && is_hook && !does_more).then_some(words)
+    ((is_hook || uses_alias(&words)) && !does_more).then_some(words)
 }
 
-/// The value of the first `--session` among `words`.
-pub(super) fn session(mut words: impl Iterator<Item = String>) -> Option<String> {
-    let flag = words.find(|word| word.starts_with("--session"))?;
-    match flag.strip_prefix("--session=") {
-        Some(name) => Some(name.to_owned()),
-        None => words.next(),
+pub(super) fn uses_alias(words: &[String]) -> bool {
+    matches!(words, [git, alias, ..] if git == "git" && alias == ALIAS)
+}
+
+/// The value of the first option `name` among `words`.
+pub(super) fn option(name: &str, words: &[String]) -> Option<String> {
+    let at = words.iter().position(|word| word.starts_with(name))?;
+    match words[at][name.len()..].strip_prefix('=') {
+        Some(value) => Some(value.to_owned()),
+        None => words.get(at + 1).cloned(),
     }
 }
 

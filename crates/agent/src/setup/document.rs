@@ -1,36 +1,34 @@
-//! Editing the hooks in a settings file, with its comments and layout kept.
-//!
-//! Each event has a list of groups, and each group a list of hooks:
-//!
-//! ```json
-//! { "hooks": { "EVENT": [{ "matcher": "A|B", "hooks": [{ "command": "..." }] }] } }
-//! ```
+//! Editing the hooks and deny rules in a settings file, with its comments and layout kept.
 
 use camino::Utf8Path;
-use jsonc_parser::cst::{CstNode, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstArray, CstNode, CstObject, CstRootNode};
 use jsonc_parser::errors::ParseError;
 use jsonc_parser::{ParseOptions, json};
 
 use super::{Setup, command_line};
-use crate::tool::Hooks;
+use crate::tool::{Event, Layout, Profile};
 
 /// A tool's parsed settings.
 pub(super) struct Document<'a> {
     root: CstRootNode,
-    events: Vec<Event>,
+    profile: &'static Profile,
     /// The tsuiki program, by which its own hooks are told from the user's.
     program: &'a Utf8Path,
 }
 
-/// An event that tsuiki has a hook for.
-struct Event {
-    name: &'static str,
-    /// The tool calls that the hook is limited to.
-    matcher: Option<String>,
-}
+/// The settings lack what this describes, and have something else in its place.
+pub(super) struct WrongShape(pub(super) &'static str);
 
-/// The settings have something else where an object or a list belongs.
-pub(super) struct WrongShape;
+const NO_HOOKS: WrongShape = WrongShape("lists of hooks under \"hooks\"");
+const NO_RULES: WrongShape = WrongShape("a list \"deny\" under \"permissions\"");
+
+/// One of tsuiki's hooks.
+struct OwnHook {
+    hook: CstObject,
+    /// The item of the event's list: the hook's group, or in a flat list the hook itself.
+    item: CstObject,
+    words: Vec<String>,
+}
 
 impl<'a> Document<'a> {
     pub(super) fn parse(text: &str, request: &'a Setup) -> Result<Self, ParseError> {
@@ -41,7 +39,7 @@ impl<'a> Document<'a> {
         };
         Ok(Self {
             root: CstRootNode::parse(text, &options)?,
-            events: events(&request.tool.profile().hooks),
+            profile: request.tool.profile(),
             program: &request.program,
         })
     }
@@ -50,44 +48,44 @@ impl<'a> Document<'a> {
         self.root.to_string()
     }
 
-    /// The session that tsuiki's hooks in these settings file reports for.
-    pub(super) fn installed_session(&self) -> Option<String> {
-        let by_event = self.root.object_value()?.object_value("hooks")?;
-        let mut words = Vec::new();
-        for event in &self.events {
-            for group in objects(&by_event, event.name) {
-                for hook in objects(&group, "hooks") {
-                    words.extend(self.own_words(&hook).unwrap_or_default());
-                }
-            }
-        }
-        command_line::session(words.into_iter())
+    /// Whether nothing is left that anybody set.
+    pub(super) fn is_bare(&self) -> bool {
+        let text: String = self.text().split_whitespace().collect();
+        text == "{}" || text == r#"{"version":1}"#
     }
 
-    /// Leaves `command` as tsuiki's only hook for each event.
-    pub(super) fn install(&self, command: &str) -> Result<(), WrongShape> {
-        let settings = self.root.object_value_or_create().ok_or(WrongShape)?;
-        let by_event = settings.object_value_or_create("hooks").ok_or(WrongShape)?;
-        for event in &self.events {
+    /// For each event, the words of each of tsuiki's hooks.
+    pub(super) fn installed_commands(&self) -> Vec<Vec<Vec<String>>> {
+        let commands = |event| self.own_hooks(event).into_iter().map(|own| own.words).collect();
+        self.profile.hooks.events.iter().map(|&(event, _)| commands(event)).collect()
+    }
+
+    /// Leaves `line` as tsuiki's only hook for each event, for all tool calls.
+    pub(super) fn install(&self, line: &str) -> Result<(), WrongShape> {
+        let is_flat = matches!(self.profile.settings.layout, Layout::Flat);
+        let settings = self.root.object_value_or_create().ok_or(NO_HOOKS)?;
+        if is_flat && settings.get("version").is_none() {
+            settings.append("version", json!(1));
+        }
+        let by_event = settings.object_value_or_create("hooks").ok_or(NO_HOOKS)?;
+        for &(name, event) in self.profile.hooks.events {
+            let mut command = line.to_owned();
+            if event == Event::BeforeCall && self.profile.settings.denies_on_failure {
+                command += command_line::NEVER_FAIL;
+            }
             let mut installed = false;
-            for group in objects(&by_event, event.name) {
-                let matcher_fits = string(&group, "matcher") == event.matcher;
-                for hook in self.own_hooks(&group) {
-                    if matcher_fits && !installed {
-                        set_command(&hook, command);
-                        installed = true;
-                    } else {
-                        remove_hook(hook, &group);
-                    }
+            for own in self.own_hooks(name) {
+                if !installed && own.drop_matcher() {
+                    set_command(&own.hook, &command);
+                    installed = true;
+                } else {
+                    own.remove();
                 }
             }
             if !installed {
-                let hooks = json!([{ "type": "command", "command": command }]);
-                let group = match event.matcher.as_deref() {
-                    Some(matcher) => json!({ "matcher": matcher, "hooks": hooks }),
-                    None => json!({ "hooks": hooks }),
-                };
-                by_event.array_value_or_create(event.name).ok_or(WrongShape)?.append(group);
+                let hook = json!({ "type": "command", "command": command });
+                let item = if is_flat { hook } else { json!({ "hooks": [hook] }) };
+                by_event.array_value_or_create(name).ok_or(NO_HOOKS)?.append(item);
             }
         }
         Ok(())
@@ -96,47 +94,96 @@ impl<'a> Document<'a> {
     /// Takes tsuiki's hooks out, and with them whatever that leaves empty.
     pub(super) fn uninstall(&self) -> Result<(), WrongShape> {
         let Some(settings) = self.root.object_value() else { return Ok(()) };
-        let Some(property) = settings.get("hooks") else { return Ok(()) };
-        let by_event = settings.object_value_or_create("hooks").ok_or(WrongShape)?;
-        let mut removed_any = false;
-        for event in &self.events {
-            let mut removed = false;
-            for group in objects(&by_event, event.name) {
-                for hook in self.own_hooks(&group) {
-                    remove_hook(hook, &group);
-                    removed = true;
-                }
-            }
-            if removed && objects(&by_event, event.name).is_empty() {
-                by_event.get(event.name).ok_or(WrongShape)?.remove();
-            }
-            removed_any |= removed;
+        if settings.get("hooks").is_some() && settings.object_value("hooks").is_none() {
+            return Err(NO_HOOKS);
         }
-        if removed_any && by_event.properties().is_empty() {
-            property.remove();
+        for &(event, _) in self.profile.hooks.events {
+            for own in self.own_hooks(event) {
+                own.remove();
+                self.remove_if_empty("hooks", event);
+            }
         }
         Ok(())
     }
 
-    fn own_hooks(&self, group: &CstObject) -> Vec<CstObject> {
-        let mut hooks = objects(group, "hooks");
-        hooks.retain(|hook| self.own_words(hook).is_some());
-        hooks
+    /// Returns whether `rule` was missing.
+    pub(super) fn add_deny_rule(&self, rule: &str) -> Result<bool, WrongShape> {
+        let settings = self.root.object_value_or_create().ok_or(NO_RULES)?;
+        let permissions = settings.object_value_or_create("permissions").ok_or(NO_RULES)?;
+        let rules = permissions.array_value_or_create("deny").ok_or(NO_RULES)?;
+        let is_missing = find_string(&rules, rule).is_none();
+        if is_missing {
+            rules.append(rule.into());
+        }
+        Ok(is_missing)
     }
 
-    /// The words of a hook's command, if the hook is tsuiki's.
-    fn own_words(&self, hook: &CstObject) -> Option<Vec<String>> {
-        command_line::own_words(&string(hook, "command")?, self.program)
+    pub(super) fn remove_deny_rule(&self, rule: &str) {
+        if let Some(found) = self.list("permissions", "deny").and_then(|it| find_string(&it, rule))
+        {
+            found.remove();
+            self.remove_if_empty("permissions", "deny");
+        }
+    }
+
+    fn list(&self, section: &str, name: &str) -> Option<CstArray> {
+        self.root.object_value()?.object_value(section)?.array_value(name)
+    }
+
+    /// Removes a list if it is empty, and then its section if that is.
+    fn remove_if_empty(&self, section: &str, name: &str) {
+        if self.list(section, name).is_some_and(|list| list.elements().is_empty())
+            && let Some(settings) = self.root.object_value()
+            && let Some(lists) = settings.object_value(section)
+        {
+            remove_property(&lists, name);
+            if lists.properties().is_empty() {
+                remove_property(&settings, section);
+            }
+        }
+    }
+
+    fn own_hooks(&self, event: &str) -> Vec<OwnHook> {
+        let mut found = Vec::new();
+        for item in objects(self.list("hooks", event)) {
+            let hooks = match self.profile.settings.layout {
+                Layout::Flat => vec![item.clone()],
+                _ => objects(item.array_value("hooks")),
+            };
+            for hook in hooks {
+                if let Some(line) = string(&hook, "command")
+                    && let Some(words) = command_line::own_words(&line, self.program)
+                {
+                    found.push(OwnHook { hook, item: item.clone(), words });
+                }
+            }
+        }
+        found
     }
 }
 
-fn events(hooks: &Hooks) -> Vec<Event> {
-    let calls: Vec<_> = hooks.calls.iter().map(|call| call.name).collect();
-    let mut events = vec![Event { name: hooks.before_call_event, matcher: Some(calls.join("|")) }];
-    for &name in hooks.turn_end_events {
-        events.push(Event { name, matcher: None });
+impl OwnHook {
+    fn is_alone(&self) -> bool {
+        objects(self.item.array_value("hooks")).len() <= 1
     }
-    events
+
+    /// Lets the hook run for every call. Returns false if its matcher is another hook's too.
+    fn drop_matcher(&self) -> bool {
+        if self.is_alone() {
+            remove_property(&self.item, "matcher");
+        }
+        self.item.get("matcher").is_none()
+    }
+
+    /// Removes the hook, and its group if it was the last one there.
+    fn remove(self) {
+        if self.is_alone() { self.item.remove() } else { self.hook.remove() }
+    }
+}
+
+/// Fails for comments, trailing commas and whatever else JSON itself does not allow.
+pub(super) fn check_strict(text: &str) -> serde_json::Result<()> {
+    serde_json::from_str::<serde::de::IgnoredAny>(text).map(drop)
 }
 
 /// Changes the command in place, so that a timeout beside it stays.
@@ -148,22 +195,25 @@ fn set_command(hook: &CstObject, command: &str) {
     }
 }
 
-/// Removes a hook, and its group if it was the last one there.
-fn remove_hook(hook: CstObject, group: &CstObject) {
-    hook.remove();
-    if objects(group, "hooks").is_empty() {
-        group.clone().remove();
+fn remove_property(parent: &CstObject, name: &str) {
+    if let Some(property) = parent.get(name) {
+        property.remove();
     }
 }
 
-/// The objects in the list `name`.
-fn objects(parent: &CstObject, name: &str) -> Vec<CstObject> {
-    match parent.array_value(name) {
-        Some(list) => list.elements().iter().filter_map(CstNode::as_object).collect(),
-        None => Vec::new(),
-    }
+/// The objects in a list that may be missing.
+fn objects(list: Option<CstArray>) -> Vec<CstObject> {
+    list.iter().flat_map(CstArray::elements).filter_map(|node| node.as_object()).collect()
+}
+
+fn find_string(list: &CstArray, text: &str) -> Option<CstNode> {
+    list.elements().into_iter().find(|node| decode(node).as_deref() == Some(text))
 }
 
 fn string(parent: &CstObject, name: &str) -> Option<String> {
-    parent.get(name)?.value()?.as_string_lit()?.decoded_value().ok()
+    decode(&parent.get(name)?.value()?)
+}
+
+fn decode(node: &CstNode) -> Option<String> {
+    node.as_string_lit()?.decoded_value().ok()
 }

@@ -1,24 +1,42 @@
-//! Claude Code.
+//! Claude Code. Other tools copied its formats, and use the parts here that fit them.
 
 use camino::{Utf8Path, Utf8PathBuf};
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::answer::{LastMessage, add_paragraph, error_text, last_of, total};
 use super::{
-    Answer, Call, CallKind, Hooks, Instructions, JsonValues, Profile, TurnEnd, Usage, id_text,
-    total,
+    Answer, Call, CallKind, Denial, Event, Hooks, Instructions, JsonValues, Layout, Profile,
+    Reading, SettingsFiles, Usage, folder_from, id_text,
 };
-use crate::variable;
 
 pub(super) const PROFILE: Profile = Profile {
     title: "Claude Code",
-    folder: ".claude",
-    moved_user_folder: || variable("CLAUDE_CONFIG_DIR").map(Utf8PathBuf::from),
-    hooks: Hooks {
-        settings_file: "settings.json",
-        activation_hint: "restart Claude Code; `--bare` skips all hooks",
+    program: "claude",
+    signs: &[".claude", "CLAUDE.md", "CLAUDE.local.md"],
+    user_folder: || folder_from("CLAUDE_CONFIG_DIR", ".claude"),
+    settings: SettingsFiles {
+        user: "settings.json",
+        project: ".claude/settings.json",
+        private: Some(".claude/settings.local.json"),
+        layout: Layout::Grouped,
+        takes_comments: false,
+        takes_deny_rules: true,
         uses_powershell: false,
-        before_call_event: "PreToolUse",
-        turn_end_events: &["Stop", "SubagentStop"],
+        denies_on_failure: false,
+        activation_hint: "Claude Code runs the hooks in a folder that you trust; `--bare` skips them",
+    },
+    hooks: Hooks {
+        events: &[
+            ("SessionStart", Event::SessionStart),
+            ("UserPromptSubmit", Event::Request),
+            ("PreToolUse", Event::BeforeCall),
+            ("PostToolUse", Event::AfterCall),
+            ("PostToolUseFailure", Event::AfterCall),
+            ("PreSkillShellCommand", Event::BeforeCommand),
+            ("Stop", Event::TurnEnd),
+            ("SubagentStop", Event::TurnEnd),
+            ("StopFailure", Event::TurnFailed),
+        ],
         calls: &[
             Call { name: "Write", kind: CallKind::Write },
             Call { name: "Edit", kind: CallKind::Write },
@@ -26,12 +44,46 @@ pub(super) const PROFILE: Profile = Profile {
             Call { name: "NotebookEdit", kind: CallKind::Write },
             Call { name: "Bash", kind: CallKind::Shell },
             Call { name: "PowerShell", kind: CallKind::Shell },
+            Call { name: "Monitor", kind: CallKind::Shell },
+        ],
+        harmless_calls: &[
+            "Read",
+            "Glob",
+            "Grep",
+            "LS",
+            "LSP",
+            "WebFetch",
+            "WebSearch",
+            "ToolSearch",
+            "Skill",
+            "Agent",
+            "Task",
+            "SendMessage",
+            "SubagentHandback",
+            "AskUserQuestion",
+            "EnterPlanMode",
+            "ExitPlanMode",
+            "TodoWrite",
+            "TaskCreate",
+            "TaskUpdate",
+            "TaskGet",
+            "TaskList",
+            "TaskOutput",
+            "BashOutput",
+            "CronList",
+            "ReadNotifications",
+            "ListMcpResourcesTool",
+            "ReadMcpResourceTool",
+            "StructuredOutput",
         ],
         path_fields: &["file_path", "notebook_path"],
         folder_fields: &[],
         empty_message: None,
-        turn_fields: &["prompt_id"],
-        read_turn_end,
+        own_fields: &["prompt_id", "error", "error_details"],
+        recognizes: |_| true,
+        read,
+        denial: if cfg!(windows) { Denial::Json(deny) } else { Denial::Status },
+        tell,
     },
     instructions: Instructions {
         project_files: &["CLAUDE.md", "CLAUDE.local.md"],
@@ -50,9 +102,21 @@ pub(super) const PROFILE: Profile = Profile {
     usage,
 };
 
-fn read_turn_end(payload: &Value) -> TurnEnd {
-    // The other tools copied this one's payloads, so any that they do not recognize is its own.
-    TurnEnd { recognized: true, id: id_text(&payload["prompt_id"]), ..TurnEnd::default() }
+pub(super) fn read(payload: &Value) -> Reading {
+    let error = [&payload["error_details"], &payload["error"]].into_iter().find_map(error_text);
+    Reading { turn: id_text(&payload["prompt_id"]), error, ..Reading::default() }
+}
+
+pub(super) fn deny(event: &str, reason: &str) -> Value {
+    json!({ "hookSpecificOutput": {
+        "hookEventName": event,
+        "permissionDecision": "deny",
+        "permissionDecisionReason": reason,
+    } })
+}
+
+pub(super) fn tell(event: &str, text: &str) -> Value {
+    json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } })
 }
 
 /// Each project has one.
@@ -63,26 +127,66 @@ fn memory_folders(user_folder: &Utf8Path) -> Vec<Utf8PathBuf> {
     }
 }
 
-/// The last value of type `result` has the message, or what went wrong.
-fn final_answer(values: JsonValues<'_>) -> Option<Answer> {
-    let result = values.filter(|value| value["type"] == "result").last()?;
-    let error_kind = result["subtype"].as_str().filter(|kind| kind.starts_with("error"));
-
-    let mut lines = Vec::new();
-    lines.extend(result["result"].as_str());
-    lines.extend(error_kind);
-    if let Some(errors) = result["errors"].as_array() {
-        lines.extend(errors.iter().filter_map(Value::as_str));
+/// Each turn ends in a `result`, and a background task that ends starts another turn. Any of them
+/// may have the report, so all are kept. The last one gives the verdict.
+pub(super) fn final_answer(values: JsonValues<'_>) -> Option<Answer> {
+    let mut said = LastMessage::default();
+    let mut turns = Vec::new();
+    for value in values {
+        match value["type"].as_str() {
+            // With a parent, it is a subagent that speaks.
+            Some("assistant") if value["parent_tool_use_id"].is_null() => {
+                for text in text_blocks(&value) {
+                    said.add_block(&value["message"]["id"], text);
+                }
+            }
+            Some("result") => turns.push(turn_answer(&value, said.take())),
+            _ => {}
+        }
     }
-    Some(Answer { text: lines.join("\n"), ok: error_kind.is_none() && result["is_error"] != true })
+    turns.extend(said.unfinished());
+    turns.into_iter().reduce(|mut all, turn| {
+        add_paragraph(&mut all.text, &turn.text);
+        Answer { ok: turn.ok, ..all }
+    })
 }
 
-fn usage(value: &Value) -> Option<Usage> {
+/// The text in an event of type `assistant`, without its thinking and its tool calls.
+pub(super) fn text_blocks(event: &Value) -> impl Iterator<Item = &str> {
+    let blocks = event["message"]["content"].as_array().into_iter().flatten();
+    blocks.filter(|block| block["type"] == "text").filter_map(|block| block["text"].as_str())
+}
+
+/// `last_message` stands in for a result with no text, as at a turn limit.
+pub(super) fn turn_answer(result: &Value, last_message: String) -> Answer {
+    let mut text = String::new();
+    add_paragraph(&mut text, result["result"].as_str().unwrap_or_default());
+    let structured = &result["structured_output"];
+    if !structured.is_null()
+        && !serde_json::from_str(&text).is_ok_and(|it: Value| it == *structured)
+    {
+        add_paragraph(&mut text, &format!("{structured:#}"));
+    }
+    if text.is_empty() {
+        text = last_message;
+    }
+    add_paragraph(&mut text, &error_text(&result["error"]).unwrap_or_default());
+
+    let error_kind = result["subtype"].as_str().filter(|kind| kind.starts_with("error"));
+    let mut errors = Vec::from_iter(error_kind.map(str::to_owned));
+    errors.extend(result["errors"].as_array().into_iter().flatten().filter_map(error_text));
+    add_paragraph(&mut text, &errors.join("\n"));
+    Answer { text, ok: error_kind.is_none() && result["is_error"] != true }
+}
+
+pub(super) fn usage(values: JsonValues<'_>) -> Option<Usage> {
+    let result = last_of(values, "result")?;
+    let counts = &result["usage"];
     let kinds =
         ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"];
-    (value["type"] == "result").then(|| Usage {
-        dollars: value["total_cost_usd"].as_f64(),
-        tokens: total(kinds.map(|kind| &value["usage"][kind])),
-        milliseconds: value["duration_ms"].as_f64(),
+    Some(Usage {
+        dollars: result["total_cost_usd"].as_f64(),
+        tokens: counts["total_tokens"].as_i64().or_else(|| total(kinds.map(|kind| &counts[kind]))),
+        milliseconds: result["duration_ms"].as_f64(),
     })
 }

@@ -1,34 +1,68 @@
 //! Codex.
 
-use camino::Utf8PathBuf;
 use serde_json::Value;
 
+use super::answer::{LastMessage, error_text, last_of, total};
 use super::{
-    Answer, Call, CallKind, Hooks, Instructions, JsonValues, Profile, TurnEnd, Usage, id_text,
-    total,
+    Answer, Call, CallKind, Denial, Event, Hooks, Instructions, JsonValues, Layout, Profile,
+    Reading, SettingsFiles, Usage, claude, folder_from, id_text,
 };
-use crate::variable;
 
 pub(super) const PROFILE: Profile = Profile {
     title: "Codex",
-    folder: ".codex",
-    moved_user_folder: || variable("CODEX_HOME").map(Utf8PathBuf::from),
-    hooks: Hooks {
-        settings_file: "hooks.json",
-        activation_hint: "start Codex and trust the new hooks under /hooks; \
-                          until then they do not run",
+    program: "codex",
+    signs: &[".codex", "AGENTS.override.md"],
+    user_folder: || folder_from("CODEX_HOME", ".codex"),
+    settings: SettingsFiles {
+        user: "hooks.json",
+        project: ".codex/hooks.json",
+        private: None,
+        layout: Layout::Grouped,
+        takes_comments: false,
+        takes_deny_rules: false,
         uses_powershell: true,
-        before_call_event: "PreToolUse",
-        turn_end_events: &["Stop", "SubagentStop"],
+        denies_on_failure: false,
+        activation_hint: "start Codex, trust this project, and trust the new hooks under /hooks; \
+                          until then they do not run",
+    },
+    hooks: Hooks {
+        events: &[
+            ("SessionStart", Event::SessionStart),
+            ("UserPromptSubmit", Event::Request),
+            ("PreToolUse", Event::BeforeCall),
+            ("PostToolUse", Event::AfterCall),
+            ("Stop", Event::TurnEnd),
+            ("SubagentStop", Event::TurnEnd),
+        ],
         calls: &[
-            Call { name: "apply_patch", kind: CallKind::Patch { fields: &["command", "input"] } },
+            Call { name: "apply_patch", kind: CallKind::Patch },
             Call { name: "Bash", kind: CallKind::Shell },
+        ],
+        harmless_calls: &[
+            "update_plan",
+            "view_image",
+            "web_search",
+            "tool_search",
+            "request_user_input",
+            "read_file",
+            "list_dir",
+            "grep_files",
+            "spawn_agent",
+            "send_input",
+            "wait_agent",
+            "close_agent",
+            "list_mcp_resources",
+            "list_mcp_resource_templates",
+            "read_mcp_resource",
         ],
         path_fields: &[],
         folder_fields: &["workdir"],
         empty_message: None,
-        turn_fields: &["turn_id"],
-        read_turn_end,
+        own_fields: &["turn_id"],
+        recognizes: |payload| id_text(&payload["turn_id"]).is_some(),
+        read: |payload| Reading { turn: id_text(&payload["turn_id"]), ..Reading::default() },
+        denial: Denial::Json(claude::deny),
+        tell: claude::tell,
     },
     instructions: Instructions {
         project_files: &["AGENTS.md", "AGENTS.override.md"],
@@ -41,41 +75,37 @@ pub(super) const PROFILE: Profile = Profile {
     usage,
 };
 
-fn read_turn_end(payload: &Value) -> TurnEnd {
-    let id = id_text(&payload["turn_id"]);
-    TurnEnd { recognized: id.is_some(), id, ..TurnEnd::default() }
-}
-
 /// The output is a stream of events, of which the last `agent_message` is the final message.
 fn final_answer(events: JsonValues<'_>) -> Option<Answer> {
-    let mut message = None;
+    let mut said = LastMessage::default();
     let mut turn_ended = false;
-    let mut error = Value::from("The turn did not end.");
+    let mut error = None;
     for event in events {
         match event["type"].as_str() {
             Some("item.completed") if event["item"]["type"] == "agent_message" => {
-                message = event["item"]["text"].as_str().map(str::to_owned);
+                said.add_block(&Value::Null, event["item"]["text"].as_str().unwrap_or_default());
             }
             Some("turn.completed") => {
                 turn_ended = true;
-                error = Value::Null;
+                error = None;
             }
             Some("turn.failed") => {
                 turn_ended = true;
-                error = event.get("error").cloned().unwrap_or_else(|| "The turn failed.".into());
+                error = error_text(&event["error"]).or(Some("The turn failed.".into()));
             }
-            Some("error") if !turn_ended => error = event,
+            Some("error") if !turn_ended => error = error_text(&event),
             _ => {}
         }
     }
-    if message.is_none() && !turn_ended {
-        return None;
+    if !turn_ended && error.is_none() {
+        return said.unfinished();
     }
-    Some(Answer::new(message.unwrap_or_default(), &error))
+    Some(Answer::new(said.take(), error.as_deref()))
 }
 
 /// Its `input_tokens` include the cached ones.
-fn usage(event: &Value) -> Option<Usage> {
-    let tokens = total(["input_tokens", "output_tokens"].map(|kind| &event["usage"][kind]));
-    (event["type"] == "turn.completed").then(|| Usage { tokens, ..Usage::default() })
+fn usage(events: JsonValues<'_>) -> Option<Usage> {
+    let end = last_of(events, "turn.completed")?;
+    let tokens = total(["input_tokens", "output_tokens"].map(|kind| &end["usage"][kind]));
+    Some(Usage { tokens, ..Usage::default() })
 }

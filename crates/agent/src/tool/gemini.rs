@@ -1,37 +1,72 @@
 //! Gemini CLI.
 
-use camino::Utf8PathBuf;
 use serde_json::Value;
 
+use super::answer::{LastMessage, add_paragraph, error_text, total};
 use super::{
-    Answer, Call, CallKind, Hooks, Instructions, JsonValues, Profile, TurnEnd, Usage, total,
+    Answer, Call, CallKind, Denial, Event, Hooks, Instructions, JsonValues, Layout, Profile,
+    Reading, SettingsFiles, Usage, claude, folder_from,
 };
-use crate::variable;
 
-const FOLDER: &str = ".gemini";
-const TURN_END_EVENT: &str = "AfterAgent";
+/// How the warnings start with which Gemini stops a run, and still calls it a success.
+const STOPPING_WARNINGS: [&str; 2] = ["Loop detected", "Maximum session turns"];
 
 pub(super) const PROFILE: Profile = Profile {
     title: "Gemini CLI",
-    folder: FOLDER,
-    moved_user_folder: || Some(Utf8PathBuf::from(variable("GEMINI_CLI_HOME")?).join(FOLDER)),
-    hooks: Hooks {
-        settings_file: "settings.json",
-        activation_hint: "start Gemini CLI and trust this folder and its hooks; \
-                          until then they do not run",
+    program: "gemini",
+    signs: &[".gemini", "GEMINI.md"],
+    user_folder: || Some(folder_from("GEMINI_CLI_HOME", "")?.join(".gemini")),
+    settings: SettingsFiles {
+        user: "settings.json",
+        project: ".gemini/settings.json",
+        private: None,
+        layout: Layout::Grouped,
+        takes_comments: true,
+        takes_deny_rules: false,
         uses_powershell: true,
-        before_call_event: "BeforeTool",
-        turn_end_events: &[TURN_END_EVENT],
+        denies_on_failure: false,
+        activation_hint: "restart Gemini CLI; it runs a project's hooks only in a folder that you trust",
+    },
+    hooks: Hooks {
+        events: &[
+            ("SessionStart", Event::SessionStart),
+            ("BeforeAgent", Event::Request),
+            ("BeforeTool", Event::BeforeCall),
+            ("AfterTool", Event::AfterCall),
+            ("AfterAgent", Event::TurnEnd),
+        ],
         calls: &[
             Call { name: "write_file", kind: CallKind::Write },
-            Call { name: "replace", kind: CallKind::Write },
+            Call { name: "replace", kind: CallKind::SearchAndEdit },
             Call { name: "run_shell_command", kind: CallKind::Shell },
+        ],
+        harmless_calls: &[
+            "read_file",
+            "read_many_files",
+            "list_directory",
+            "glob",
+            "grep_search",
+            "search_file_content",
+            "google_web_search",
+            "web_fetch",
+            "write_todos",
+            "ask_user",
+            "activate_skill",
+            "get_internal_docs",
+            "enter_plan_mode",
+            "exit_plan_mode",
+            "update_topic",
+            "codebase_investigator",
+            "cli_help",
         ],
         path_fields: &["file_path"],
         folder_fields: &["dir_path"],
         empty_message: Some("[no response text]"),
-        turn_fields: &["prompt", "prompt_response", "timestamp", "stop_hook_active"],
-        read_turn_end,
+        own_fields: &["prompt_response", "timestamp"],
+        recognizes: |payload| payload["hook_event_name"] == "AfterAgent",
+        read,
+        denial: Denial::Status,
+        tell: claude::tell,
     },
     instructions: Instructions {
         project_files: &["GEMINI.md"],
@@ -49,52 +84,62 @@ pub(super) const PROFILE: Profile = Profile {
     usage,
 };
 
-fn read_turn_end(payload: &Value) -> TurnEnd {
+fn read(payload: &Value) -> Reading {
     // A turn has no id, so its time and prompt stand in. A turn that a hook made go on has a new
     // time, which would make it pass for another turn.
     let time = &payload["timestamp"];
     let has_own_time = !time.is_null() && payload["stop_hook_active"] != true;
     let prompt = payload["prompt"].as_str().unwrap_or_default();
-    TurnEnd {
-        recognized: payload["hook_event_name"] == TURN_END_EVENT,
+    Reading {
         message: payload["prompt_response"].as_str().map(str::to_owned),
-        id: None,
         stamp: has_own_time.then(|| format!("{time} {prompt}")),
+        ..Reading::default()
     }
 }
 
 /// Reads both formats: `json` is one object with no type, and `stream-json` has typed events.
 fn final_answer(values: JsonValues<'_>) -> Option<Answer> {
-    let mut streamed = String::new();
-    let mut answer = None;
+    let mut said = LastMessage::default();
+    let mut warnings = Vec::new();
+    let mut end = None;
     for value in values {
-        let response = value["response"].as_str();
-        let error = &value["error"];
         match value["type"].as_str() {
-            None if response.is_some() || !error.is_null() => {
-                answer = Some(Answer::new(response.unwrap_or_default().to_owned(), error));
+            None if ["response", "error", "stats"].iter().any(|it| !value[it].is_null()) => {
+                said.add_block(&Value::Null, value["response"].as_str().unwrap_or_default());
+                let listed = value["warnings"].as_array().into_iter().flatten();
+                warnings.extend(listed.filter_map(error_text));
+                end = Some(value);
             }
             Some("message") if value["role"] == "assistant" => {
-                streamed += value["content"].as_str().unwrap_or_default();
+                said.add_piece(value["content"].as_str().unwrap_or_default());
             }
-            // What was said before a tool call is not the final message.
-            Some("tool_use") => streamed.clear(),
-            Some("result") => {
-                let mut result = Answer::new(std::mem::take(&mut streamed), error);
-                if value["status"] == "error" {
-                    result.ok = false;
-                }
-                answer = Some(result);
-            }
+            Some("tool_use") => said.close(),
+            Some("error") => warnings.extend(error_text(&value)),
+            Some("result") => end = Some(value),
             _ => {}
         }
     }
-    answer
+    let mut answer = match end {
+        Some(end) => {
+            let answer = Answer::new(said.take(), error_text(&end["error"]).as_deref());
+            Answer { ok: answer.ok && end["status"] != "error", ..answer }
+        }
+        None if warnings.is_empty() => return said.unfinished(),
+        None => Answer { text: said.take(), ok: false },
+    };
+    for warning in warnings {
+        add_paragraph(&mut answer.text, &warning);
+        if STOPPING_WARNINGS.iter().any(|start| warning.starts_with(start)) {
+            answer.ok = false;
+        }
+    }
+    Some(answer)
 }
 
 /// `stream-json` has totals, and `json` only the tokens of each model.
-fn usage(value: &Value) -> Option<Usage> {
-    let stats = value.get("stats")?;
+fn usage(values: JsonValues<'_>) -> Option<Usage> {
+    let end = values.filter(|value| value["stats"].is_object()).last()?;
+    let stats = &end["stats"];
     let by_model =
         || total(stats["models"].as_object()?.values().map(|model| &model["tokens"]["total"]));
     Some(Usage {

@@ -3,46 +3,108 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
+use super::{Answer, JsonValues, Usage};
+
 /// All that is particular to one tool.
 pub(crate) struct Profile {
     /// Its name as people write it.
     pub(crate) title: &'static str,
-    /// The name of its folder, in a project and in the user's home folder.
-    pub(crate) folder: &'static str,
-    /// Its folder for the user, if an environment variable has moved that.
-    pub(crate) moved_user_folder: fn() -> Option<Utf8PathBuf>,
+    /// The command that starts it.
+    pub(crate) program: &'static str,
+    /// Files and folders in a project that show that it is used there.
+    pub(crate) signs: &'static [&'static str],
+    /// Its folder for the user's own settings and instructions.
+    pub(crate) user_folder: fn() -> Option<Utf8PathBuf>,
+    pub(crate) settings: SettingsFiles,
     pub(crate) hooks: Hooks,
     pub(crate) instructions: Instructions,
     /// Finds the final message in what the tool printed under `run`.
     pub(crate) final_answer: fn(JsonValues<'_>) -> Option<Answer>,
-    /// What one value of that output says the run has used so far, if it says so.
-    pub(crate) usage: fn(&Value) -> Option<Usage>,
+    /// What that output says the run has used.
+    pub(crate) usage: fn(JsonValues<'_>) -> Option<Usage>,
 }
 
-/// How a tool's hooks are installed, and what it sends to them.
-pub(crate) struct Hooks {
-    /// The file in the tool's folder that lists them.
-    pub(crate) settings_file: &'static str,
-    /// What the user must do before new hooks run.
-    pub(crate) activation_hint: &'static str,
+/// Where and how a tool's hooks are installed.
+pub(crate) struct SettingsFiles {
+    /// The file in the tool's folder for the user.
+    pub(crate) user: &'static str,
+    /// The file in a project.
+    pub(crate) project: &'static str,
+    /// A file in a project that is not meant for git, if the tool reads one. It may be the same.
+    pub(crate) private: Option<&'static str>,
+    pub(crate) layout: Layout,
+    /// Whether the tool takes comments and trailing commas there.
+    pub(crate) takes_comments: bool,
+    /// Whether it takes rules such as `Edit(//path)` under `permissions.deny`.
+    pub(crate) takes_deny_rules: bool,
     /// Whether PowerShell runs a hook's command line on Windows.
     pub(crate) uses_powershell: bool,
-    /// The event before a tool call.
-    pub(crate) before_call_event: &'static str,
-    /// The events at the end of a turn.
-    pub(crate) turn_end_events: &'static [&'static str],
-    /// The tool calls that can change a file.
+    /// Whether a hook that cannot even start denies the call.
+    pub(crate) denies_on_failure: bool,
+    /// What the user must do before new hooks run.
+    pub(crate) activation_hint: &'static str,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Layout {
+    /// `{ "hooks": { "EVENT": [{ "hooks": [{ "command": "..." }] }] } }`
+    Grouped,
+    /// `{ "version": 1, "hooks": { "EVENT": [{ "command": "..." }] } }`
+    Flat,
+    /// This script, which is all tsuiki's, with the hook's command on its `const COMMAND` line.
+    Plugin(&'static str),
+}
+
+/// What a tool sends to its hooks, and what it takes from them.
+pub(crate) struct Hooks {
+    /// The events that tsuiki hooks, by the tool's names for them.
+    pub(crate) events: &'static [(&'static str, Event)],
+    /// The tool calls whose input shows which files they change.
     pub(crate) calls: &'static [Call],
+    /// The tool calls that change nothing outside the conversation. Any other is work.
+    pub(crate) harmless_calls: &'static [&'static str],
     /// The fields of a call's input that name the file to write.
     pub(crate) path_fields: &'static [&'static str],
     /// The fields of a call's input that name the folder to work in.
     pub(crate) folder_fields: &'static [&'static str],
     /// What the tool sends in place of an empty final message.
     pub(crate) empty_message: Option<&'static str>,
-    /// The fields of a payload that only this tool has.
-    pub(crate) turn_fields: &'static [&'static str],
-    /// Reads those.
-    pub(crate) read_turn_end: fn(&Value) -> TurnEnd,
+    /// The fields, at any depth, that `recognizes` and `read` look at.
+    pub(crate) own_fields: &'static [&'static str],
+    /// Whether a payload looks like one of this tool's.
+    pub(crate) recognizes: fn(&Value) -> bool,
+    /// Reads what the tool has its own way to say.
+    pub(crate) read: fn(&Value) -> Reading,
+    pub(crate) denial: Denial,
+    /// The JSON that puts a text before the model, given the event's name and the text.
+    pub(crate) tell: fn(&str, &str) -> Value,
+}
+
+/// What happened, whatever the tool calls it.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Event {
+    SessionStart,
+    /// A prompt was submitted.
+    Request,
+    /// Any tool is about to be called.
+    BeforeCall,
+    /// That call is over, whether or not it failed.
+    AfterCall,
+    /// A command is about to run, and no event will tell of its end.
+    BeforeCommand,
+    /// The agent, or a subagent, gave its final message.
+    TurnEnd,
+    /// An error ended the turn.
+    TurnFailed,
+}
+
+/// How a hook stops a tool call.
+#[derive(Clone, Copy)]
+pub(crate) enum Denial {
+    /// Status 2, with the reason on stderr. PowerShell would turn that status into 1.
+    Status,
+    /// Status 0 and this JSON, given the event's name and the reason.
+    Json(fn(&str, &str) -> Value),
 }
 
 /// A tool call, by its `tool_name` in a payload.
@@ -55,21 +117,23 @@ pub(crate) struct Call {
 pub(crate) enum CallKind {
     /// Writes or edits one file.
     Write,
-    /// Applies the patch in the first of these fields that its input has.
-    Patch { fields: &'static [&'static str] },
+    /// Edits one file. If that is not where the path says, the tool searches the project for it.
+    SearchAndEdit,
+    /// Applies a patch.
+    Patch,
     /// Runs the `command` of its input in a shell.
     Shell,
 }
 
-/// What a tool's own fields in a payload say about the turn that ended.
+/// What a tool's own fields in a payload say.
 #[derive(Default)]
-pub(crate) struct TurnEnd {
-    /// Whether the payload looks like one of this tool's.
-    pub(crate) recognized: bool,
+pub(crate) struct Reading {
     /// The final message, if the tool does not put it in `last_assistant_message`.
     pub(crate) message: Option<String>,
+    /// What ended a failed turn.
+    pub(crate) error: Option<String>,
     /// The tool's id for the turn.
-    pub(crate) id: Option<String>,
+    pub(crate) turn: Option<String>,
     /// Other text that tells this turn from the conversation's others, for want of an id.
     pub(crate) stamp: Option<String>,
 }
@@ -95,46 +159,4 @@ pub(crate) struct Instructions {
     pub(crate) user_folders: &'static [&'static str],
     /// The folders with an agent's own notes, given the tool's folder for the user.
     pub(crate) memory_folders: fn(&Utf8Path) -> Vec<Utf8PathBuf>,
-}
-
-/// The JSON values in a tool's output, in order.
-pub(crate) type JsonValues<'a> = &'a mut dyn Iterator<Item = Value>;
-
-/// What a run used, as far as its tool reports it.
-#[derive(Default)]
-pub(crate) struct Usage {
-    pub(crate) dollars: Option<f64>,
-    /// Input, cached or not, and output.
-    pub(crate) tokens: Option<i64>,
-    pub(crate) milliseconds: Option<f64>,
-}
-
-/// The total of those `counts` that are there, if any is.
-pub(crate) fn total<'a>(counts: impl IntoIterator<Item = &'a Value>) -> Option<i64> {
-    counts.into_iter().filter_map(Value::as_i64).reduce(i64::saturating_add)
-}
-
-/// A tool's final message.
-#[derive(Debug, PartialEq)]
-pub(crate) struct Answer {
-    pub(crate) text: String,
-    /// False if the tool says that it failed.
-    pub(crate) ok: bool,
-}
-
-impl Answer {
-    /// A message, followed by the error that ended the turn unless that is null.
-    pub(super) fn new(mut text: String, error: &Value) -> Self {
-        if error.is_null() {
-            return Self { text, ok: true };
-        }
-        if !text.is_empty() {
-            text += "\n\n";
-        }
-        match error["message"].as_str().or(error.as_str()) {
-            Some(message) => text += message,
-            None => text += &error.to_string(),
-        }
-        Self { text, ok: false }
-    }
 }

@@ -1,13 +1,15 @@
 //! `hook`, `mcp` and `audit`: serving agent tools, and checking what they are told.
 
+use std::io::Write;
+
 use camino::Utf8PathBuf;
 use clap::Args;
-use tsuiki_agent::{Audited, Hooked, Source};
+use tsuiki_agent::{Audited, Hook, HookReply, Source, Tool, When};
 use tsuiki_host::{Host, input};
 
 use super::reports::is_refused;
 use crate::context::Context;
-use crate::exit::{Exit, Result};
+use crate::exit::{Exit, Failure, Result};
 use crate::output::{note, print_warnings};
 use crate::plain::{Plain, count, hint_line};
 
@@ -18,18 +20,42 @@ pub(crate) struct SessionArgs {
     session: Option<String>,
 }
 
-pub(super) fn hook(context: &Context, args: SessionArgs) -> Result {
-    let payload = input::read(std::io::stdin())?;
-    match tsuiki_agent::hook(context.home_option.as_deref(), args.session.as_deref(), &payload)? {
-        Hooked::Denied(reason) => {
+#[derive(Args)]
+pub(crate) struct HookArgs {
+    /// The tool that the hook is installed for [default: as the JSON suggests]
+    #[arg(long, value_name = "NAME")]
+    tool: Option<Tool>,
+    #[command(flatten)]
+    session: SessionArgs,
+    /// File every turn, or only those that used a tool that can change something: turn or work
+    #[arg(long, default_value = "turn")]
+    when: When,
+    /// With --when work, file subagents too
+    #[arg(long)]
+    subagents: bool,
+}
+
+pub(super) fn hook(context: &Context, args: HookArgs) -> Result {
+    let HookArgs { tool, session: SessionArgs { session }, when, subagents } = args;
+    let hook = Hook { home: context.home_option.clone(), session, tool, when, subagents };
+    match hook.reply(&input::read(std::io::stdin())?)? {
+        HookReply::Silent => Ok(Exit::Done),
+        HookReply::Json(json) => {
+            writeln!(std::io::stdout(), "{json}").map_err(Failure::Stdout)?;
+            Ok(Exit::Done)
+        }
+        HookReply::Trouble(error) => {
+            context.output.error(&error);
+            Ok(Exit::Done)
+        }
+        HookReply::Denied(reason) => {
             note(reason);
             Ok(Exit::Denied)
         }
-        Hooked::Filed(completed) => {
+        HookReply::Filed(completed) => {
             print_warnings(completed.as_ref());
             Ok(if is_refused(&completed) { Exit::Failed } else { Exit::Done })
         }
-        _ => Ok(Exit::Done),
     }
 }
 

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use camino::Utf8PathBuf;
 use clap::Args;
-use tsuiki_agent::{GitSetup, Settings, Setup, SetupWatch, Tool};
+use tsuiki_agent::{GitSetup, Settings, Setup, SetupWatch, Tool, When};
 use tsuiki_host::{Code, Error};
 
 use crate::context::Context;
@@ -13,13 +13,21 @@ use crate::plain::{Plain, hint_line};
 
 #[derive(Args)]
 pub(crate) struct SetupArgs {
-    /// claude, codex or gemini for that tool's hooks, git for this repository, or watch for a
+    /// claude, codex, gemini, copilot, opencode, cursor or qwen for that tool's hooks,
+    /// git for this repository, or watch for a
     /// service that runs `watch`
     #[arg(value_name = "WHAT")]
     subject: Subject,
     /// The session to file reports for [default: as it is, else TSUIKI_SESSION when a hook runs]
     #[arg(long, value_name = "NAME")]
     session: Option<String>,
+    /// File every turn, or only those that used a tool that can change something: turn or work
+    /// [default: as it is, else turn]
+    #[arg(long)]
+    when: Option<When>,
+    /// With --when work, file subagents too
+    #[arg(long)]
+    subagents: bool,
     /// Change the user's settings, not those of the project in this folder
     #[arg(long)]
     user: bool,
@@ -46,9 +54,9 @@ impl FromStr for Subject {
         match word {
             "git" => Ok(Self::Git),
             "watch" => Ok(Self::Watch),
-            _ => {
-                word.parse().map(Self::Hooks).map_err(|_| "use claude, codex, gemini, git or watch")
-            }
+            _ => word.parse().map(Self::Hooks).map_err(
+                |_| "use claude, codex, gemini, copilot, opencode, cursor, qwen, git or watch",
+            ),
         }
     }
 }
@@ -56,9 +64,9 @@ impl FromStr for Subject {
 pub(super) fn setup(context: &Context, args: SetupArgs) -> Result {
     match args.subject {
         Subject::Hooks(tool) => hooks(context, tool, args),
-        _ if args.session.is_some() => {
-            let message = "--session is for an agent tool's hooks";
-            Err(Error::new(Code::RequestInvalid, message, "leave it out").into())
+        _ if args.session.is_some() || args.when.is_some() || args.subagents => {
+            let message = "--session, --when and --subagents are for an agent tool's hooks";
+            Err(Error::new(Code::RequestInvalid, message, "leave them out").into())
         }
         Subject::Git if args.user => {
             let message = "git is set up for one repository at a time";
@@ -72,6 +80,8 @@ pub(super) fn setup(context: &Context, args: SetupArgs) -> Result {
 fn hooks(context: &Context, tool: Tool, args: SetupArgs) -> Result {
     let mut request = Setup::new(tool, this_program()?).dry_run(args.dry_run).remove(args.remove);
     request.session = args.session;
+    request.when = args.when;
+    request.subagents = args.subagents;
     if !args.user {
         request = request.project(".");
     }

@@ -1,0 +1,136 @@
+//! What one hook of a conversation leaves for the next, since each is a process of its own.
+//!
+//! A note is a small file in the home. It is never synced: no report depends on it.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, Write};
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+use tsuiki_host::Home;
+
+use super::Payload;
+use crate::{fingerprint, own_folder, shorten};
+
+const FOLDER: &str = "turns";
+/// How long the note of a conversation outlasts its last change.
+const LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
+
+/// The state of a conversation's current turn.
+#[derive(Default, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Turn {
+    /// The user's last request.
+    pub(super) request: Option<Request>,
+    /// The `agent_type` of the session itself, which the tool's internal helpers share.
+    pub(super) own_agent: Option<String>,
+    /// Whether work was done since the last report.
+    worked: bool,
+    /// The id of the turn that the last report ended, or blank if the tool has none.
+    reported: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Request {
+    /// Tells it from the conversation's other requests.
+    pub(super) id: String,
+    pub(super) title: String,
+}
+
+impl Turn {
+    /// Applies `change` to the note of `payload`'s conversation, and returns the result.
+    pub(super) fn update(
+        home: &Home,
+        payload: &Payload,
+        change: impl FnOnce(&mut Self),
+    ) -> io::Result<Self> {
+        let path = own_folder(home, FOLDER)?
+            .join(fingerprint([super::report::conversation(payload).as_str()]));
+        let mut file =
+            File::options().read(true).write(true).create(true).truncate(false).open(path)?;
+        // Calls that run side by side fire their hooks side by side.
+        file.lock()?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes)?;
+        let before: Option<Self> = serde_json::from_slice(&bytes).ok();
+        let mut turn = before.clone().unwrap_or_default();
+        change(&mut turn);
+        if before.as_ref() != Some(&turn) {
+            let json = serde_json::to_vec(&turn)?;
+            file.rewind()?;
+            file.write_all(&json)?;
+            file.set_len(json.len() as u64)?;
+        }
+        Ok(turn)
+    }
+
+    /// Takes in the start of a session, or a prompt. Work that an interrupted turn left
+    /// unreported still counts.
+    pub(super) fn begin(&mut self, payload: &Payload) {
+        self.own_agent = payload.agent_type().map(str::to_owned);
+        if let Some(request) = Request::of(payload)
+            && self.request.as_ref().is_none_or(|current| current.id != request.id)
+        {
+            self.request = Some(request);
+            self.reported = None;
+        }
+    }
+
+    pub(super) fn work(&mut self) {
+        self.worked = true;
+    }
+
+    pub(super) fn end(&mut self, payload: &Payload) {
+        self.worked = false;
+        self.reported = Some(payload.turn_id().unwrap_or_default().to_owned());
+    }
+
+    /// Whether the turn that `payload` ends did work. A turn may end more than once.
+    pub(super) fn did_work(&self, payload: &Payload) -> bool {
+        let ends_again = match (&self.reported, payload.turn_id()) {
+            (None, _) => false,
+            (Some(reported), Some(turn)) => reported == turn,
+            (Some(_), None) => payload.was_prolonged(),
+        };
+        self.worked || ends_again
+    }
+}
+
+impl Request {
+    /// The request in `payload`'s prompt, if a person made one.
+    pub(super) fn of(payload: &Payload) -> Option<Self> {
+        let title = first_line(payload.prompt()?)?;
+        let now = format!("{:?}", SystemTime::now());
+        let id = fingerprint([payload.turn().unwrap_or(&now)])[..8].to_owned();
+        Some(Self { id, title })
+    }
+}
+
+/// The first line that the user typed. Tools put blocks such as `<ide_selection>` before it.
+fn first_line(prompt: &str) -> Option<String> {
+    let mut rest = prompt.trim_start_matches('\u{FEFF}').trim_start();
+    while let Some(after) = after_block(rest) {
+        rest = after.trim_start();
+    }
+    let line = rest.split(['\r', '\n']).next()?.replace(char::is_control, " ");
+    (!line.trim().is_empty()).then(|| shorten(line.trim(), 200))
+}
+
+/// What follows the block that `text` starts with. The tags of tools have a `-` or `_` in their
+/// names, which tells them from HTML that a user asks about.
+fn after_block(text: &str) -> Option<&str> {
+    let tag = text.strip_prefix('<')?;
+    let name = &tag[..tag.find(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c))?];
+    let (_, after) = tag.split_once(&format!("</{name}>"))?;
+    name.contains(['-', '_']).then_some(after)
+}
+
+/// Deletes the notes of conversations that have long been quiet. One that stays does no harm.
+pub(super) fn forget_old(home: &Home) {
+    for note in fs::read_dir(home.path().join(FOLDER)).into_iter().flatten().flatten() {
+        let changed = note.metadata().and_then(|it| it.modified());
+        if changed.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > LIFETIME)) {
+            let _ = fs::remove_file(note.path());
+        }
+    }
+}
