@@ -1,5 +1,8 @@
 //! `tsuiki hook`, with payloads as the three tools send them.
 
+#[cfg(unix)]
+mod git;
+
 use serde_json::json;
 use tsuiki_tests::Reply;
 

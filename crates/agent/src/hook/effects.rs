@@ -8,6 +8,8 @@ pub(super) enum Effect {
     Write(Utf8PathBuf),
     /// A file or a whole folder is deleted or moved away.
     Remove(Utf8PathBuf),
+    /// git puts back an earlier version of a file, or of the files that it tracks in a folder.
+    RollBack(Utf8PathBuf),
     /// One of tsuiki's commands for the operator is run.
     Operate(&'static str),
 }
@@ -40,12 +42,7 @@ pub(super) fn of_patch(patch: &str, cwd: &Utf8Path) -> impl Iterator<Item = Effe
 pub(super) fn of_command(name: &str, words: &[String], cwd: &Utf8Path) -> Vec<Effect> {
     let write = |path: &str| Effect::Write(locate(cwd, path));
     let remove = |path: &str| Effect::Remove(locate(cwd, path));
-    let has = |short: char, long: &str| {
-        let mut flags = words.iter().filter_map(|word| word.strip_prefix('-'));
-        flags.any(|flag| {
-            flag.strip_prefix('-').map_or(flag.contains(short), |it| it.starts_with(long))
-        })
-    };
+    let has = |short, long| has_flag(words, short, long);
     let args = Arguments::new(name, words);
     let operands = args.operands.iter().copied();
     match name {
@@ -73,18 +70,7 @@ pub(super) fn of_command(name: &str, words: &[String], cwd: &Utf8Path) -> Vec<Ef
             let moved = from.iter().filter(|_| moves).map(|path| remove(path));
             inside.map(Effect::Write).chain([write(to)]).chain(moved).collect()
         }
-        "git" => match words.split_first() {
-            Some((verb, rest)) if verb == "mv" || (verb == "rm" && !has('n', "cached")) => {
-                of_command(verb, rest, cwd)
-            }
-            Some((verb, _))
-                if verb == "checkout"
-                    || (verb == "restore" && (has('W', "worktree") || !has('S', "staged"))) =>
-            {
-                operands.map(write).collect()
-            }
-            _ => Vec::new(),
-        },
+        "git" => of_git(words, cwd),
         "tsuiki" if !has('h', "help") && !has('h', "dry-run") => {
             let typed = |command: &&str| {
                 command.split(' ').eq(operands.clone().take(command.split(' ').count()))
@@ -93,6 +79,63 @@ pub(super) fn of_command(name: &str, words: &[String], cwd: &Utf8Path) -> Vec<Ef
         }
         _ => Vec::new(),
     }
+}
+
+fn of_git(mut words: &[String], cwd: &Utf8Path) -> Vec<Effect> {
+    let mut cwd = cwd.to_owned();
+    // git's own options come before the verb.
+    let (verb, args) = loop {
+        words = match words {
+            [option, folder, rest @ ..] if option == "-C" => {
+                cwd = locate(&cwd, folder);
+                rest
+            }
+            [option, _, rest @ ..] if ["-c", "--git-dir", "--work-tree"].contains(&&**option) => {
+                rest
+            }
+            [option, rest @ ..] if option.starts_with('-') => rest,
+            [verb, args @ ..] => break (verb.as_str(), args),
+            [] => return Vec::new(),
+        };
+    };
+    let has = |short, long| has_flag(args, short, long);
+    let paths = match verb {
+        "mv" | "rm" if !has('n', "cached") && !has('n', "dry-run") => {
+            return of_command(verb, args, &cwd);
+        }
+        "checkout" => checked_out(args, &cwd),
+        "restore" if has('W', "worktree") || !has('S', "staged") => {
+            Arguments::new(verb, args).operands
+        }
+        _ => Vec::new(),
+    };
+    paths.into_iter().map(|path| Effect::RollBack(locate(&cwd, path))).collect()
+}
+
+/// The paths among the arguments of `git checkout`.
+fn checked_out<'a>(args: &'a [String], cwd: &Utf8Path) -> Vec<&'a str> {
+    if let Some(dashes) = args.iter().position(|arg| arg == "--") {
+        return args[dashes + 1..].iter().map(String::as_str).collect();
+    }
+    let mut paths = Arguments::new("checkout", args).operands;
+    // A branch is often named like a folder, such as `docs`, and git then takes the branch.
+    let may_be_branch = |name: &str| {
+        !name.starts_with(['.', '/']) && !name.ends_with('/') && locate(cwd, name).is_dir()
+    };
+    if paths.first().is_some_and(|first| may_be_branch(first)) {
+        paths.remove(0);
+    }
+    paths
+}
+
+fn has_flag(words: &[String], short: char, long: &str) -> bool {
+    let mut flags = words.iter().filter_map(|word| word.strip_prefix('-'));
+    flags.any(|flag| flag.strip_prefix('-').map_or(flag.contains(short), |it| it.starts_with(long)))
+}
+
+/// What `Join-Path` prints.
+pub(super) fn joined_path(words: &[String]) -> String {
+    Arguments::new("join-path", words).operands.join("/")
 }
 
 /// `-i`, also after other switches that take no value.
@@ -166,6 +209,8 @@ impl<'a> Arguments<'a> {
                     | "--output-last-message",
                 ) => args.output = value(),
                 ("cp" | "mv" | "ln" | "install", _) if option == "-t" => args.output = value(),
+                ("checkout", "-b" | "--orphan") | ("restore", "--source") => drop(value()),
+                ("restore", _) if option == "-s" => drop(value()),
                 ("sort" | "curl" | "wget" | "codex", "-o") => args.output = value(),
                 (
                     _,

@@ -1,30 +1,54 @@
-//! Reading a command line far enough to see which files it would change.
+//! Following a Bash or PowerShell script far enough to see which files it would change.
 //!
-//! One reader serves POSIX shells and PowerShell, since a payload does not say which will run it.
-//! It follows quotes, variables, `cd`, here-documents and nested shells. It runs nothing.
+//! It knows quotes, variables, `cd`, here-documents and nested shells. It runs nothing. At any of
+//! the limits below it stops, and what it has parsed by then counts.
+
+mod grammar;
+mod reader;
 
 use std::collections::{HashMap, VecDeque};
+use std::time::{Duration, Instant};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::effects::{self, Effect, locate};
-use super::text::Text;
 use crate::tool::user_home;
 
-/// No longer value is kept, or `A=$A$A` would double it at each repeat.
 pub(super) const LONGEST_PATH: usize = 4096;
-/// How deeply nested shells are followed.
-const DEEPEST: u32 = 16;
+/// How many bytes of a script are parsed.
+const LONGEST_SCRIPT: usize = 128 << 10;
+/// How many `|` are parsed. The Bash grammar needs quadratic memory for a broken pipeline.
+const MOST_PIPES: usize = 1000;
+/// How many words are read. Quoted text is one word, and a here-document is none.
+const MOST_WORDS: usize = 10_000;
+/// How deeply subshells, substitutions and nested shells are followed.
+const DEEPEST: usize = 16;
+/// How long all parsing may take.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// Stands for a value that is not known, which keeps `rm -r $DIR/` from reading as `rm -r /`.
+const UNKNOWN: &str = "$";
 /// Words that stand before a command and leave it a command.
 const PREFIXES: &[&str] = &[
     "local", "declare", "readonly", "sudo", "env", "command", "builtin", "exec", "nohup", "nice",
-    "time", "timeout", "xargs", "export", "if", "then", "elif", "else", "while", "until", "do",
-    "!",
+    "time", "timeout", "xargs", "export", "if", "elif", "while", "until", "!",
 ];
 
 pub(super) fn effects(script: &str, cwd: Utf8PathBuf) -> Vec<Effect> {
-    let mut shell = Shell { cwd, ..Shell::default() };
-    shell.script(&mut Text::new(script), None);
+    effects_within(script, cwd, PATIENCE)
+}
+
+fn effects_within(script: &str, cwd: Utf8PathBuf, patience: Duration) -> Vec<Effect> {
+    let mut shell = Shell {
+        cwd,
+        earlier: VecDeque::new(),
+        variables: HashMap::new(),
+        effects: Vec::new(),
+        depth: 0,
+        words_left: MOST_WORDS,
+        deadline: Instant::now() + patience,
+    };
+    shell.script(script);
     shell.effects
 }
 
@@ -33,32 +57,14 @@ pub(super) fn expand_tilde(path: &str) -> String {
     rest.and_then(|rest| Some(format!("{}{rest}", user_home()?))).unwrap_or_else(|| path.to_owned())
 }
 
-/// The first `{a,b}` in a word.
-fn expand_braces(word: String) -> Vec<String> {
-    let parts = word.split_once('{').and_then(|(start, rest)| Some((start, rest.split_once('}')?)));
-    match parts {
-        Some((start, (list, end)))
-            if list.contains(',') && word.len() < 256 && !word.contains(char::is_whitespace) =>
-        {
-            list.split(',').map(|item| format!("{start}{item}{end}")).collect()
-        }
-        _ => vec![word],
+/// The start of a script that is too long. It ends between words, since half a name is another file.
+fn head(script: &str) -> &str {
+    let head = &script[..script.floor_char_boundary(LONGEST_SCRIPT)];
+    let head = head.match_indices('|').nth(MOST_PIPES).map_or(head, |(at, _)| &head[..at]);
+    if head.len() == script.len() {
+        return script;
     }
-}
-
-/// Whether `word` is a method like `[IO.File]::WriteAllText`, whose first argument is a path.
-fn is_dotnet_file_change(word: &str) -> bool {
-    let word = word.to_lowercase();
-    ["file]::write", "file]::append", "file]::delete"].iter().any(|method| word.contains(method))
-}
-
-/// The value of PowerShell's `$name = WORDS`, or `$` if it is unknown.
-fn assigned_value(words: &[String]) -> String {
-    match words {
-        [value] => value.clone(),
-        [join, parts @ ..] if join.eq_ignore_ascii_case("join-path") => parts.join("/"),
-        _ => "$".into(),
-    }
+    &head[..head.rfind('\n').or_else(|| head.rfind(' ')).unwrap_or(0)]
 }
 
 /// Whether `arg` tells a shell to run the words after it, as `-c`, `-lc`, `/c` and `-Command` do.
@@ -68,7 +74,6 @@ fn is_command_flag(arg: &str) -> bool {
     arg == "-command" || (is_short_flags && arg.ends_with('c'))
 }
 
-#[derive(Default)]
 struct Shell {
     cwd: Utf8PathBuf,
     /// Where `cd` came from, latest first.
@@ -76,177 +81,119 @@ struct Shell {
     /// By their names in lower case, as PowerShell has it.
     variables: HashMap<String, String>,
     effects: Vec<Effect>,
-    depth: u32,
+    depth: usize,
+    words_left: usize,
+    deadline: Instant,
 }
 
 impl Shell {
-    /// Reads commands up to `end`. A subshell's `cd` ends with it.
-    fn script(&mut self, text: &mut Text<'_>, end: Option<char>) {
-        if self.depth == DEEPEST {
+    /// Reads `script` in its likelier dialect, and in the other too if that finds errors in it.
+    fn script(&mut self, script: &str) {
+        if !self.can_nest() || self.has_given_up() {
             return;
         }
-        let outer_cwd = self.cwd.clone();
-        let mut words: Vec<String> = Vec::new();
-        let mut stdin = "";
-        let mut assigned = None;
+        let script = format!("{}\n", head(script));
+        let cwd = self.cwd.clone();
         self.depth += 1;
-        loop {
-            text.take_while(|c| c != '\n' && c.is_whitespace());
-            if text.eat("\\\n") || text.eat("`\n") || text.eat("`\r\n") {
-                // The command goes on in the next line.
-            } else if text.eat("#") {
-                text.take_while(|c| c != '\n');
-            } else if text.eat("<<<") || (!text.rest.starts_with("<<") && text.eat("<")) {
-                self.word(text, end);
-            } else if text.eat("<<") {
-                text.eat("-");
-                let delimiter = self.word(text, end);
-                stdin = text.here_document(&delimiter);
-            } else if text.eat_redirection() {
-                let path = self.word(text, end);
-                if !path.is_empty() {
-                    self.effects.push(Effect::Write(locate(&self.cwd, &path)));
-                }
-            } else if text.eat("(") {
-                if words.last().is_some_and(|word| is_dotnet_file_change(word)) {
-                    let path = self.word(text, Some(','));
-                    self.effects.push(Effect::Write(locate(&self.cwd, &path)));
-                }
-                self.script(text, Some(')'));
-            } else if text.at_separator(end) {
-                if let Some(name) = assigned.take() {
-                    self.assign(name, assigned_value(&words));
-                }
-                self.command(&std::mem::take(&mut words), std::mem::take(&mut stdin));
-                match text.next() {
-                    Some('\n') => text.skip_documents(),
-                    next if next.is_none() || next == end => break,
-                    _ => {}
-                }
-            } else if let Some(name) = text.eat_assignment().filter(|_| words.is_empty()) {
-                assigned = Some(name);
-            } else {
-                words.extend(expand_braces(self.word(text, end)));
+        for &dialect in grammar::dialects(&script) {
+            let Some(tree) = grammar::parse(&script, dialect, self.deadline) else { break };
+            reader::read(self, &script, &tree, dialect);
+            self.cwd.clone_from(&cwd);
+            if !tree.root_node().has_error() {
+                break;
             }
         }
-        self.cwd = outer_cwd;
         self.depth -= 1;
     }
 
-    fn word(&mut self, text: &mut Text<'_>, end: Option<char>) -> String {
-        text.take_while(|c| c != '\n' && c.is_whitespace());
-        for (open, close) in
-            [("@'\n", "\n'@"), ("@'\r\n", "\n'@"), ("@\"\n", "\n\"@"), ("@\"\r\n", "\n\"@")]
-        {
-            if text.eat(open) {
-                return text.take_through(close).to_owned();
-            }
-        }
-        let starts_with_tilde = text.rest.starts_with('~');
-        let mut word = String::new();
-        let mut quoted = false;
-        let mut braced = false;
-        let mut ticked = false;
-        while let Some(c) = text.rest.chars().next() {
-            let ends = c.is_whitespace()
-                || ";&|<>()".contains(c)
-                || (c == '}' && !braced)
-                || Some(c) == end;
-            braced |= c == '{';
-            if ends && !quoted {
-                break;
-            }
-            text.next();
-            match c {
-                '"' => quoted = !quoted,
-                '\'' if !quoted => word += text.take_through("'"),
-                // Before anything else it is a separator in a Windows path.
-                '\\' if text.rest.starts_with(|c| {
-                    " \"'`;&|<>()\n".contains(c) || (!cfg!(windows) && "$\\".contains(c))
-                }) =>
-                {
-                    word.extend(text.next().filter(|c| *c != '\n'));
-                }
-                // In quotes it is PowerShell's escape, or one of a pair around a command.
-                '`' if quoted && !ticked && text.eat("\"") => {}
-                '`' if quoted => ticked = !ticked,
-                '$' if !quoted && text.eat("'") => while text.take_through("'").ends_with('\\') {},
-                '`' => self.script(text, Some('`')),
-                '$' if text.eat("(pwd)") => word += self.cwd.as_str(),
-                '$' if text.eat("(") => {
-                    self.script(text, Some(')'));
-                    word.push('$');
-                }
-                '$' => word += &self.value(text.variable_name(), word.len()),
-                c => word.push(c),
-            }
-        }
-        if starts_with_tilde { expand_tilde(&word) } else { word }
+    fn can_nest(&self) -> bool {
+        self.depth < DEEPEST
     }
 
-    /// An unknown value stays `$`, which keeps `rm -r $DIR/` from reading as `rm -r /`.
-    fn value(&self, name: &str, after: usize) -> String {
-        let name = name.strip_prefix("env:").unwrap_or(name);
-        let value = match name {
-            "PWD" | "pwd" => Some(self.cwd.to_string()),
-            _ => {
-                self.variables.get(&name.to_lowercase()).cloned().or_else(|| crate::variable(name))
+    fn has_given_up(&self) -> bool {
+        self.words_left == 0
+    }
+
+    /// Returns whether one more word may be read.
+    fn count_word(&mut self) -> bool {
+        let may = !self.has_given_up();
+        self.words_left = self.words_left.saturating_sub(1);
+        may
+    }
+
+    fn variable(&self, name: &str) -> Option<String> {
+        match name.to_lowercase().as_str() {
+            "pwd" => Some(self.cwd.to_string()),
+            lower => self.variables.get(lower).cloned().or_else(|| crate::variable(name)),
+        }
+    }
+
+    fn assign(&mut self, name: &str, value: &str) {
+        let value = if value.len() <= LONGEST_PATH { value } else { UNKNOWN };
+        self.variables.insert(name.to_lowercase(), expand_tilde(value));
+    }
+
+    fn write(&mut self, path: &str) {
+        if !path.is_empty() {
+            self.effects.push(Effect::Write(locate(&self.cwd, path)));
+        }
+    }
+
+    /// Notes what a command does. Returns what it prints, where that is a known path.
+    fn run(&mut self, words: &[String], input: &str) -> Option<String> {
+        let (program, args) = self.after_prefixes(words).split_first()?;
+        let program = program.to_lowercase().replace('\\', "/");
+        let name = Utf8Path::new(&program).file_name().unwrap_or_default().trim_end_matches(".exe");
+        match name {
+            "pwd" | "get-location" => return Some(self.cwd.to_string()),
+            "join-path" => return Some(effects::joined_path(args)),
+            "popd" | "pop-location" => self.go_back(),
+            "cd" if args == ["-"] => self.go_back(),
+            "cd" | "pushd" | "chdir" | "set-location" | "sl" | "push-location" => self.go_to(args),
+            "eval" | "iex" | "invoke-expression" => self.script(&args.join(" ")),
+            "sh" | "bash" | "zsh" | "dash" | "pwsh" | "powershell" | "cmd" => {
+                match args.iter().position(|arg| is_command_flag(arg)) {
+                    Some(flag) => self.script(&args[flag + 1..].join(" ")),
+                    None => self.script(input),
+                }
             }
-        };
-        value.filter(|value| after + value.len() <= LONGEST_PATH).unwrap_or_else(|| "$".into())
+            "apply_patch" | "applypatch" => {
+                let patch = args.first().map_or(input, String::as_str);
+                self.effects.extend(effects::of_patch(patch, &self.cwd));
+            }
+            _ => self.effects.extend(effects::of_command(name, args, &self.cwd)),
+        }
+        None
+    }
+
+    /// Makes the assignments at the start of a command, and skips `sudo -n` and the like.
+    fn after_prefixes<'a>(&mut self, mut words: &'a [String]) -> &'a [String] {
+        let mut prefixed = false;
+        while let Some((first, rest)) = words.split_first() {
+            let is_option = first.starts_with(|c: char| c == '-' || c.is_ascii_digit());
+            match first.split_once('=') {
+                Some((name, value)) => self.assign(name, value),
+                None if PREFIXES.contains(&first.as_str()) => prefixed = true,
+                None if prefixed && is_option => {}
+                None => break,
+            }
+            words = rest;
+        }
+        words
+    }
+
+    fn go_to(&mut self, args: &[String]) {
+        let to = args.iter().rfind(|arg| !arg.starts_with('-')).cloned();
+        let to = locate(&self.cwd, &to.unwrap_or_else(|| expand_tilde("~")));
+        let to = if to.as_str().len() > LONGEST_PATH { UNKNOWN.into() } else { to };
+        self.earlier.truncate(DEEPEST);
+        self.earlier.push_front(std::mem::replace(&mut self.cwd, to));
     }
 
     fn go_back(&mut self) {
         self.cwd = self.earlier.pop_front().unwrap_or_default();
     }
-
-    fn assign(&mut self, name: &str, value: String) {
-        let name = name.strip_prefix("env:").unwrap_or(name);
-        self.variables.insert(name.to_lowercase(), expand_tilde(&value));
-    }
-
-    fn command(&mut self, mut words: &[String], stdin: &str) {
-        let mut prefixed = false;
-        while let Some((first, rest)) = words.split_first() {
-            match first.split_once('=') {
-                Some((name, value)) => self.assign(name, value.to_owned()),
-                None if PREFIXES.contains(&first.as_str()) => prefixed = true,
-                None if prefixed && first.starts_with(|c: char| c == '-' || c.is_ascii_digit()) => {
-                }
-                None => break,
-            }
-            words = rest;
-        }
-        let Some((program, args)) = words.split_first() else { return };
-        let program = program.to_lowercase().replace('\\', "/");
-        let name = Utf8Path::new(&program).file_name().unwrap_or_default().trim_end_matches(".exe");
-        match name {
-            "popd" | "pop-location" => self.go_back(),
-            "cd" if args == ["-"] => self.go_back(),
-            "cd" | "pushd" | "chdir" | "set-location" | "sl" | "push-location" => {
-                let to = args.iter().rfind(|arg| !arg.starts_with('-')).cloned();
-                let to = locate(&self.cwd, &to.unwrap_or_else(|| expand_tilde("~")));
-                let to = if to.as_str().len() > LONGEST_PATH { "$".into() } else { to };
-                self.earlier.truncate(DEEPEST as usize);
-                self.earlier.push_front(std::mem::replace(&mut self.cwd, to));
-            }
-            "eval" | "iex" | "invoke-expression" => {
-                self.script(&mut Text::new(&args.join(" ")), None)
-            }
-            "sh" | "bash" | "zsh" | "dash" | "pwsh" | "powershell" | "cmd" => {
-                let script = args
-                    .iter()
-                    .position(|arg| is_command_flag(arg))
-                    .map(|at| args[at + 1..].join(" "));
-                self.script(&mut Text::new(script.as_deref().unwrap_or(stdin)), None);
-            }
-            "apply_patch" | "applypatch" => {
-                self.effects.extend(effects::of_patch(
-                    args.first().map_or(stdin, String::as_str),
-                    &self.cwd,
-                ));
-            }
-            _ => self.effects.extend(effects::of_command(name, args, &self.cwd)),
-        }
-    }
 }
+
+#[cfg(test)]
+mod tests;

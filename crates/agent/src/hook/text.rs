@@ -1,97 +1,70 @@
-/// What is left to read of a script.
-pub(super) struct Text<'a> {
-    pub(super) rest: &'a str,
-    /// Where to go on after this line, if here-documents follow it.
-    after_documents: Option<&'a str>,
+//! The escapes, variables and blanks in a stretch of a script.
+//!
+//! The grammars say where quotes and commands begin and end. They are not asked about the text in
+//! between, since they split words such as `$A/$B.txt` and `$env:A\b.txt` in the wrong place.
+
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+/// The language of a script.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Dialect {
+    Bash,
+    PowerShell,
 }
 
-impl<'a> Text<'a> {
-    pub(super) fn new(rest: &'a str) -> Self {
-        Self { rest, after_documents: None }
-    }
+pub(super) enum Piece<'a> {
+    /// Text that stands for itself.
+    Plain(&'a str),
+    Variable {
+        name: &'a str,
+        /// The `b` of `${a:-b}`.
+        fallback: Option<&'a str>,
+    },
+    Blank(&'a str),
+    LineBreak,
+}
 
-    pub(super) fn next(&mut self) -> Option<char> {
-        let c = self.rest.chars().next()?;
-        self.rest = &self.rest[c.len_utf8()..];
-        Some(c)
-    }
+/// Before any other character, a backslash is taken for the separator in a Windows path.
+static BASH: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"\\", if cfg!(windows) { r#"[ "'`;&|<>()]"# } else { r#"[ "'`;&|<>()$\\]"# })
+});
+static POWERSHELL: LazyLock<Regex> = LazyLock::new(|| pattern("`", "."));
 
-    /// Skips `prefix` if the text starts with it, and says whether it did.
-    pub(super) fn eat(&mut self, prefix: &str) -> bool {
-        let Some(rest) = self.rest.strip_prefix(prefix) else { return false };
-        self.rest = rest;
-        true
-    }
+fn pattern(escape: &str, escapable: &str) -> Regex {
+    let pattern = format!(
+        r"(?x) (?<continuation> {escape} \r?\n )
+        | {escape} (?<escaped> {escapable} )
+        | \$ (?: [Ee]nv: | ENV: )? (?<name> [A-Za-z0-9_]+ )
+        | \$\{{ (?: [Ee]nv: | ENV: )? (?<braced> [A-Za-z0-9_]+ ) (?: :?- (?<fallback> [^{{}}$]* ) )? \}}
+        | (?<blank> [\ \t\r]+ )
+        | [^\ \t\r\n$`\\]+
+        | (?s:.)",
+        escapable = escapable.replace(' ', r"\ "),
+    );
+    Regex::new(&pattern).expect("a fixed pattern")
+}
 
-    pub(super) fn take_while(&mut self, wanted: impl Fn(char) -> bool) -> &'a str {
-        let len = self.rest.find(|c| !wanted(c)).unwrap_or(self.rest.len());
-        let (taken, rest) = self.rest.split_at(len);
-        self.rest = rest;
-        taken
-    }
+pub(super) fn pieces(text: &str, dialect: Dialect) -> impl Iterator<Item = Piece<'_>> {
+    let pattern: &'static Regex = match dialect {
+        Dialect::Bash => &BASH,
+        Dialect::PowerShell => &POWERSHELL,
+    };
+    pattern.captures_iter(text).filter_map(|found| piece(&found))
+}
 
-    /// The text before `end`, which is skipped.
-    pub(super) fn take_through(&mut self, end: &str) -> &'a str {
-        let (taken, rest) = self.rest.split_once(end).unwrap_or((self.rest, ""));
-        self.rest = rest;
-        taken
+fn piece<'a>(found: &Captures<'a>) -> Option<Piece<'a>> {
+    let group = |name| found.name(name).map(|group| group.as_str());
+    if group("continuation").is_some() {
+        return None;
     }
-
-    pub(super) fn at_separator(&self, end: Option<char>) -> bool {
-        let mut chars = self.rest.chars();
-        match chars.next() {
-            Some('{') => chars.next().is_none_or(|c| c.is_whitespace() || c.is_uppercase()),
-            Some(c) => ";&|)}\n".contains(c) || Some(c) == end,
-            None => true,
-        }
+    if let Some(name) = group("name").or(group("braced")) {
+        return Some(Piece::Variable { name, fallback: group("fallback") });
     }
-
-    /// `>`, `2>>`, `&>`, `*>`, `>|` and the like. Of `>&2` it skips the `2` too, which is no file.
-    pub(super) fn eat_redirection(&mut self) -> bool {
-        let rest = self
-            .rest
-            .strip_prefix(|c: char| c.is_ascii_digit() || "&*".contains(c))
-            .unwrap_or(self.rest);
-        let Some(rest) = rest.strip_prefix('>') else { return false };
-        self.rest = rest.strip_prefix(['>', '|', '&']).unwrap_or(rest);
-        if rest.starts_with('&') {
-            self.take_while(|c| c.is_ascii_digit() || c == '-');
-        }
-        true
-    }
-
-    /// PowerShell's `$name =`.
-    pub(super) fn eat_assignment(&mut self) -> Option<&'a str> {
-        let mut ahead = Self::new(self.rest.strip_prefix('$')?);
-        let name = ahead.variable_name();
-        self.rest = ahead.rest.trim_start_matches(' ').strip_prefix('=')?;
-        Some(name)
-    }
-
-    pub(super) fn variable_name(&mut self) -> &'a str {
-        if self.eat("{") {
-            return self.take_through("}");
-        }
-        self.eat("env:");
-        self.take_while(|c| c.is_ascii_alphanumeric() || c == '_')
-    }
-
-    /// The lines after this one, up to `delimiter`.
-    pub(super) fn here_document(&mut self, delimiter: &str) -> &'a str {
-        let next_line = || self.rest.split_once('\n').map_or("", |(_, rest)| rest);
-        let start = self.after_documents.unwrap_or_else(next_line);
-        let mut after = Self::new(start);
-        while !after.rest.is_empty() && after.take_through("\n").trim() != delimiter {}
-        self.after_documents = Some(after.rest);
-        &start[..start.len() - after.rest.len()]
-    }
-
-    pub(super) fn skip_documents(&mut self) {
-        // A quoted line break may have led past them already.
-        if let Some(after) =
-            self.after_documents.take().filter(|after| after.len() < self.rest.len())
-        {
-            self.rest = after;
-        }
-    }
+    Some(match found.get_match().as_str() {
+        "\n" => Piece::LineBreak,
+        blank if group("blank").is_some() => Piece::Blank(blank),
+        plain => Piece::Plain(group("escaped").unwrap_or(plain)),
+    })
 }
