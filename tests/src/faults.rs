@@ -38,6 +38,9 @@ pub const RESTORE: [&str; 5] =
 /// The steps of an accept, in order.
 pub const ACCEPT: [&str; 4] =
     ["accept.started", "settle.synced", "settle.marked", "accept.adopted"];
+/// The steps of a rotation, in order.
+pub const ROTATE: [&str; 5] =
+    ["rotate.begun", "rotate.copied", "rotate.flagged", "rotate.emptied", "rotate.ended"];
 
 /// The steps of group commit.
 const INBOX: [&str; 2] = ["inbox.recorded", "inbox.served"];
@@ -46,7 +49,17 @@ pub const SPOOL: [&str; 2] = ["spool.written", "spool.filed"];
 /// The step after a failed sync of the store.
 const STORE: [&str; 1] = ["store.unsynced"];
 /// Every step that a fault may name. A new step in the product must be added here.
-const STEPS: &[&[&str]] = &[&DELIVER, &RESTORE, &ACCEPT, &INBOX, &STORE, &SPOOL, &["git.rewound"]];
+const STEPS: &[&[&str]] = &[
+    &DELIVER,
+    &RESTORE,
+    &ACCEPT,
+    &ROTATE,
+    &["prune.marked", "move.stored"],
+    &INBOX,
+    &STORE,
+    &SPOOL,
+    &["git.rewound"],
+];
 /// The points that are I/O, and so can fail.
 const OPERATIONS: [&str; 6] = ["write", "truncate", "sync", "sync-name", "commit", "sync-store"];
 

@@ -20,5 +20,6 @@ pub mod spool;
 mod status;
 mod targets;
 mod tasks;
+mod years;
 
 pub use host::Host;

@@ -41,8 +41,8 @@ pub use home::real_path;
 pub use home::{Home, OnChange, Progress, Target, UnknownZone, Zone};
 pub use inspect::{Change, Diagnosis};
 pub use tsuiki_core::{
-    Encoding, Format, Meta, MetaError, MetaValue, Newline, Outcome, Period, Reason, ReportId, Task,
-    TaskStatus, Template, TemplateError, Timestamp,
+    Encoding, Format, Meta, MetaError, MetaValue, Newline, Outcome, Period, Reason, ReportId,
+    Rotate, RotateError, Task, TaskStatus, Template, TemplateError, Timestamp,
 };
 pub use tsuiki_store::{Event, EventKind, Lease};
 pub use watch::{Notice, NoticeKind};

@@ -16,6 +16,10 @@
 //! | the store, before a restore cuts | [`restore`] | half a restore never passes for an edit |
 //! | a token, before a history is replaced | [`witness`] | an older store cannot undo that unasked |
 //! | the file, after a restore | [`restore`] | the restore is called finished only when it is |
+//! | the store, before a rotation copies | [`rotate`] | no copy is left that nobody knows of |
+//! | that copy and its name, then the store | [`rotate`] | an emptied file never passes for damage |
+//! | the emptied file, then the store | [`rotate`] | the old text does not come back |
+//! | the store, before the config follows a move | [`follow`] | the new path never starts a new history |
 //! | the store, after a loss or a rebuild | [`high_water`], [`rebuild`] | neither is forgotten |
 //! | the names of a broken store, once moved | [`rebuild`] | its log never meets the new store |
 //! | the home and the config, and their names | [`home_files`] | they outlast a power loss |
@@ -28,6 +32,7 @@ mod complete;
 mod deliver;
 mod durable;
 mod flush;
+mod follow;
 mod found;
 mod git;
 mod heal;
@@ -37,11 +42,14 @@ mod home_files;
 mod keep;
 mod locked;
 mod open_block;
+mod prune;
 mod quarantine;
 mod rebuild;
 mod record;
 mod restore;
 mod retarget;
+mod rotate;
+mod rotated;
 mod settle;
 mod spool;
 mod targets;
@@ -57,9 +65,11 @@ pub(crate) use flush::Delivery;
 pub(crate) use history::{BLOCK, FileSource, History, blocks};
 pub(crate) use home_files::{create_home, save_config};
 pub(crate) use locked::{LockedTarget, TargetLock};
+pub(crate) use prune::Pruning;
 pub(crate) use rebuild::set_store_aside;
 pub(crate) use record::{Attempt, Content};
 pub(crate) use restore::{NewText, Restoration};
+pub(crate) use rotated::dated_siblings;
 pub(crate) use spool::{Contents, Listing, Slot};
 pub use spool::{NewTask, Output, Parcel};
 use tsuiki_store::Store;

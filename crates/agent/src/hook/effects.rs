@@ -14,9 +14,10 @@ pub(super) enum Effect {
     Operate(&'static str),
 }
 
-const OPERATOR_COMMANDS: [&str; 13] = [
+const OPERATOR_COMMANDS: [&str; 14] = [
     "target add",
     "target remove",
+    "target move",
     "task retarget",
     "task import",
     "task retry",

@@ -1,9 +1,9 @@
 //! `target`: the files that may take reports.
 
 use clap::Subcommand;
-use tsuiki_host::reply::TargetReply;
-use tsuiki_host::request::AddTarget;
-use tsuiki_host::{Encoding, Format, Newline, OnChange, Target, Template, Zone};
+use tsuiki_host::reply::{Moved, TargetReply};
+use tsuiki_host::request::{AddTarget, MoveTarget};
+use tsuiki_host::{Encoding, Format, Newline, OnChange, Rotate, Target, Template, Zone};
 
 use crate::context::Context;
 use crate::exit::{Exit, Result};
@@ -39,9 +39,19 @@ pub(crate) enum TargetCommand {
         /// Their heading, such as '{time} {title}'
         #[arg(long, value_name = "TEMPLATE")]
         heading: Option<Template>,
+        /// When its text moves to a dated file: monthly, at a size such as 10MB, or never
+        #[arg(long, value_name = "WHEN")]
+        rotate: Option<Rotate>,
     },
     /// List the allowed files
     List,
+    /// Follow a file or a folder that was moved, with its history, tasks and held reports
+    Move {
+        /// Where it was
+        old: String,
+        /// Where it is now
+        new: String,
+    },
     /// Stop allowing a file; it and its history stay
     Remove {
         /// The file
@@ -62,6 +72,7 @@ pub(super) fn run(context: &Context, command: TargetCommand) -> Result {
             format,
             time_zone,
             heading,
+            rotate,
         } => {
             let mut request = AddTarget::new(path);
             request.sessions = sessions;
@@ -72,12 +83,16 @@ pub(super) fn run(context: &Context, command: TargetCommand) -> Result {
             request.format = format;
             request.time_zone = time_zone;
             request.heading = heading;
+            request.rotate = rotate;
             output.reply(&context.host_without_warning()?.add_target(&request)?);
         }
         TargetCommand::List => {
             for target in context.existing_home()?.targets()?.iter() {
                 output.item(target)?;
             }
+        }
+        TargetCommand::Move { old, new } => {
+            output.reply(&context.existing_host()?.move_target(&MoveTarget::new(old, new))?);
         }
         TargetCommand::Remove { path } => output.reply(&context.host()?.remove_target(&path)?),
     }
@@ -106,6 +121,9 @@ impl Plain for Target {
         if let Some(heading) = &self.heading {
             settings.push(format!("heading {}", one_line(heading.as_str())));
         }
+        if let Some(rotate) = self.rotate {
+            settings.push(format!("rotate {rotate}"));
+        }
         if self.on_change != OnChange::Hold {
             settings.push(format!("on change {}", self.on_change));
         }
@@ -120,5 +138,15 @@ impl Plain for TargetReply {
 
     fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+}
+
+impl Plain for Moved {
+    fn plain(&self) -> String {
+        self.moved.iter().map(|file| format!("{} is now {}\n", file.from, file.to)).collect()
+    }
+
+    fn warnings(&self) -> &[String] {
+        &self.delivery.warnings
     }
 }

@@ -4,6 +4,7 @@ use camino::Utf8PathBuf;
 use tsuiki_store::Store;
 
 use crate::home::{Config, Home};
+use crate::protocol::dated_siblings;
 use crate::{Error, Result};
 
 /// The files to protect.
@@ -16,13 +17,14 @@ pub struct Guarded {
 }
 
 impl Home {
-    /// The allowlist. While the config is broken, gone or blank, each file with a history instead.
+    /// The allowlist and its rotated files. While the config is broken, gone or blank, each file with a history instead.
     #[doc(hidden)]
     pub fn guarded(&self) -> Guarded {
         let mut guarded = Guarded::default();
         match self.read_config().and_then(|source| Config::parse(self, source)) {
             Ok(config) => {
                 guarded.files.extend(config.targets.iter().map(|target| target.file()));
+                guarded.files.extend(self.rotated_beside(&guarded.files));
                 if config.source.is_some_and(|bytes| !bytes.trim_ascii().is_empty()) {
                     return guarded;
                 }
@@ -36,9 +38,25 @@ impl Home {
         guarded
     }
 
+    /// The store is opened only if there are dated files, and all of them count if it cannot be.
+    fn rotated_beside(&self, files: &[Utf8PathBuf]) -> Vec<Utf8PathBuf> {
+        let dated: Vec<_> = files.iter().flat_map(|file| dated_siblings(file)).collect();
+        if dated.is_empty() || !self.has_filled_store() {
+            return dated;
+        }
+        match Store::open(&self.store()).and_then(|store| store.rotated_files()) {
+            Ok(rotated) => rotated.into_iter().map(|file| file.path).collect(),
+            Err(_) => dated,
+        }
+    }
+
+    /// Opening would make a store where there is none.
+    fn has_filled_store(&self) -> bool {
+        self.store().metadata().is_ok_and(|store| store.len() > 0)
+    }
+
     fn files_with_history(&self) -> Result<Vec<Utf8PathBuf>> {
-        // Opening would make a store where there is none.
-        if !self.store().metadata().is_ok_and(|store| store.len() > 0) {
+        if !self.has_filled_store() {
             return Ok(Vec::new());
         }
         Ok(Store::open(&self.store())?.files_with_history()?)

@@ -13,8 +13,8 @@ impl Host {
     /// appended. It checks the store's copy too, and heals that from the file. It never writes to
     /// a file; what it finds is recorded for later deliveries.
     pub fn verify(&self, request: &Verify) -> Result<Verified> {
-        let targets = match &request.target {
-            Some(path) => vec![self.open.operator_target(path)?],
+        let mut targets = match &request.target {
+            Some(path) => vec![self.kept_file(path)?],
             None => self.open.config()?.targets.clone(),
         };
         let detail = if request.diff { Detail::Diff } else { Detail::Summary };
@@ -24,6 +24,7 @@ impl Host {
         };
         let mut verdicts = Vec::new();
         if request.target.is_none() {
+            targets = protocol.with_rotated(&targets)?;
             verdicts = inspect::lost_with_config(&protocol, &*self.open.config()?)?;
         }
         for target in &targets {
@@ -35,7 +36,7 @@ impl Host {
     /// Copies a damaged file to quarantine, mends it in place, and delivers what is held.
     /// If this is interrupted, reports stay held until it is called again.
     pub fn restore(&self, request: &Restore) -> Result<Restored> {
-        let target = self.open.operator_target(&request.target)?;
+        let target = self.kept_file(&request.target)?;
         let protocol = self.protocol()?;
         let new_text = if request.keep { NewText::Keep } else { NewText::SetAside };
         let done = protocol.with_lock(&target, |locked| match request.previous {
@@ -48,11 +49,12 @@ impl Host {
     /// Takes a file as it now is, or a missing one as empty, and delivers what is held.
     /// The earlier history stays in the store, for [`Restore::previous`](field@Restore::previous).
     pub fn accept(&self, path: &str) -> Result<Accepted> {
-        let target = self.open.operator_target(path)?;
+        let target = self.kept_file(path)?;
         let protocol = self.protocol()?;
         let mut warnings = Vec::new();
         let changed = protocol.with_lock(&target, |locked| locked.accept(&mut warnings))?;
-        let mut delivery = Flushed::new(protocol.flush(&target.path)?, self.home());
+        let mut delivery =
+            Flushed::new(protocol.flush(&protocol.destination_of(&target)?)?, self.home());
         delivery.warnings.append(&mut warnings);
         let undo = self.home().command(&["restore", target.path.as_str(), "--previous"]);
         let hint = changed.then(|| format!("{undo} undoes this"));
@@ -67,7 +69,7 @@ impl Host {
         done: Restoration,
     ) -> Result<Restored> {
         let Restoration { mended, copies, kept, warnings } = done;
-        let delivery = protocol.flush_with(&target.path, &kept.reports)?;
+        let delivery = protocol.flush_with(&protocol.destination_of(target)?, &kept.reports)?;
         let mut delivery = Flushed::new(delivery, self.home());
         delivery.warnings.extend(warnings.into_iter().chain(kept.warnings));
         let mut copies = copies.into_iter();

@@ -10,6 +10,7 @@ mod spool;
 mod status;
 mod targets;
 mod tasks;
+mod years;
 
 pub use backup::*;
 pub use check::*;
@@ -21,5 +22,6 @@ pub use spool::*;
 pub use status::*;
 pub use targets::*;
 pub use tasks::*;
+pub use years::*;
 
 pub use crate::inspect::Verdict;

@@ -8,6 +8,7 @@ mod moment;
 mod outcome;
 mod targets;
 mod tasks;
+mod years;
 
 pub use backup::*;
 pub use log::*;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Deserializer};
 pub use targets::*;
 pub use tasks::*;
 use tsuiki_core::Label;
+pub use years::*;
 
 use crate::{Error, Result};
 

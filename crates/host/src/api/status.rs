@@ -34,7 +34,7 @@ impl Host {
         }
         let protocol = self.protocol()?;
         let mut damaged = inspect::lost_with_config(&protocol, &config)?;
-        for target in &config.targets {
+        for target in &protocol.with_rotated(&config.targets)? {
             let verdict = inspect::glance(&protocol, target)?;
             if !verdict.ok {
                 damaged.push(verdict);

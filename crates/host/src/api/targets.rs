@@ -18,6 +18,7 @@ impl Host {
         let home = self.home();
         let unlisted = self.new_target(&request.path)?;
         let protocol = self.protocol()?;
+        protocol.refuse_rotated(&unlisted.path)?;
         let mut draft = Draft::begin(home)?;
         for session in &request.sessions {
             self.check_session(&draft.before, session, &unlisted)?;
@@ -26,6 +27,7 @@ impl Host {
         let target = draft.check()?.target(unlisted.path.as_str()).cloned().unwrap_or(unlisted);
 
         protocol.note_listed(&target)?;
+        protocol.note_reused(&target)?;
         let trouble = protocol.with_lock(&target, |locked| locked.adopt()).err();
         if let Some(error) = &trouble
             && error.reason() != Reason::LockTimeout
@@ -68,6 +70,12 @@ impl Host {
         Ok(config.targets.clone())
     }
 
+    /// Each of `targets`, after those of its rotated files that are not pruned.
+    #[doc(hidden)]
+    pub fn with_rotated(&self, targets: &[Target]) -> Result<Vec<Target>> {
+        self.protocol()?.with_rotated(targets)
+    }
+
     /// Takes a file off the allowlist. Its history stays in the store.
     pub fn remove_target(&self, path: &str) -> Result<TargetReply> {
         let protocol = self.protocol()?;
@@ -107,6 +115,7 @@ impl Host {
         protocol: &Protocol<'_>,
         target: &Target,
     ) -> Result<Option<String>> {
+        protocol.refuse_rotated(&target.path)?;
         protocol.note_listed(target)?;
         if protocol.store().ledger(&target.path)?.is_some_and(|it| !it.state().is_adopting()) {
             return Ok(None);
@@ -122,7 +131,7 @@ impl Host {
     }
 
     /// The file that `path` leads to, with default settings, if it could be a destination.
-    fn new_target(&self, path: &str) -> Result<Target> {
+    pub(super) fn new_target(&self, path: &str) -> Result<Target> {
         let path = real_path(path.as_ref())?;
         let target = Target::unlisted(path.as_str());
         let target = target.map_err(|refusal| self.home().not_allowed(&refusal))?;

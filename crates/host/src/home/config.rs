@@ -4,7 +4,7 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 use tsuiki_core::{
     AllowedPath, Allowlist, DestinationError, Destinations, Encoding, Format, Label, Layout,
-    Newline, NotAllowed, Template,
+    Newline, NotAllowed, Rotate, Template,
 };
 
 use super::{Home, Zone};
@@ -36,6 +36,9 @@ pub struct Target {
     /// The heading of new entries.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub heading: Option<Template>,
+    /// When its text moves to a dated file. With `None` it does only on request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rotate: Option<Rotate>,
     /// Whether it lives in a git repository that tsuiki follows.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub git: bool,
@@ -81,6 +84,7 @@ struct TargetTable {
     format: Option<Format>,
     time_zone: Option<Zone>,
     heading: Option<Template>,
+    rotate: Option<Rotate>,
     #[serde(default)]
     git: bool,
     #[serde(default)]
@@ -150,6 +154,7 @@ impl Config {
                 format: table.format,
                 time_zone: table.time_zone,
                 heading: table.heading,
+                rotate: table.rotate,
                 git: table.git,
                 on_trouble: table.on_trouble,
             });
@@ -193,6 +198,7 @@ impl Target {
             format: None,
             time_zone: None,
             heading: None,
+            rotate: None,
             git: false,
             on_trouble: Vec::new(),
         })

@@ -1,5 +1,6 @@
 //! Changing `config.toml`, with its comments and order kept.
 
+use camino::Utf8Path;
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value, value};
 use tsuiki_append::Lock;
 use tsuiki_core::Encoding;
@@ -67,6 +68,18 @@ impl<'a> Draft<'a> {
         });
     }
 
+    /// Lists `target` under another path, with all its settings.
+    pub(crate) fn rename(&mut self, target: &Target, path: &Utf8Path) {
+        if target.default {
+            set_text(&mut self.document["default_target"], path.as_str());
+        }
+        let listed = self.position(target);
+        self.edit_targets(|tables| match listed.and_then(|at| tables.get_mut(at)) {
+            Some(table) => set_text(&mut table["path"], path.as_str()),
+            None => tables.push(Table::from_iter([("path", path.as_str())])),
+        });
+    }
+
     pub(crate) fn remove(&mut self, target: &Target) {
         if target.default {
             self.document.remove("default_target");
@@ -97,4 +110,13 @@ impl<'a> Draft<'a> {
         edit(&mut tables);
         *item = Item::ArrayOfTables(tables);
     }
+}
+
+/// Replaces a value, and keeps the comment after it.
+fn set_text(item: &mut Item, text: &str) {
+    let mut new = Value::from(text);
+    if let Some(old) = item.as_value() {
+        new.decor_mut().clone_from(old.decor());
+    }
+    *item = Item::Value(new);
 }

@@ -39,9 +39,10 @@ impl Home {
             }
             Reason::TargetMissing => {
                 format!(
-                    "run {} to recreate it, or {} to start it afresh",
+                    "run {} to recreate it, {} to start it afresh, or {} if it was moved",
                     on("restore"),
-                    on("accept")
+                    on("accept"),
+                    self.command(&["target", "move", path, "NEW"]),
                 )
             }
             Reason::TargetUnsafe => format!(

@@ -102,6 +102,7 @@ impl LockedTarget<'_> {
     /// time, which also shows that the path still leads to the new entries.
     fn append_waiting(&mut self) -> Result<()> {
         let mut progress = QueueProgress::default();
+        let mut tried_rotating = false;
         loop {
             // Step 3: compare the file with the ledger.
             let file = self.open_or_create()?;
@@ -119,6 +120,10 @@ impl LockedTarget<'_> {
                 return Err(self.kept_changing());
             }
             fault::step("deliver.settled");
+            if !tried_rotating && unfinished.is_none() && self.rotate_if_due()? {
+                tried_rotating = true;
+                continue;
+            }
 
             // Step 5: plan, and sync the store.
             let addition = match unfinished {
@@ -138,10 +143,7 @@ impl LockedTarget<'_> {
 
     fn plan(&mut self, file: &ReportFile, prefix: &VerifiedPrefix) -> Result<Durable<Plan>> {
         self.check_encoding(file)?;
-        let style = prefix
-            .edges
-            .style(self.target.encoding, self.target.newline)
-            .with_layout(self.target.layout());
+        let style = self.style_after(&prefix.edges)?;
         let batch = self.store.plan_worded(&self.ledger, style, |header, body, meta| {
             let offset = self.target.time_zone.as_ref().map(|zone| zone.offset_at(header.at()));
             Wording::new(style.layout, header, body, meta, offset, self.target.heading.as_ref())

@@ -77,11 +77,14 @@ impl Protocol<'_> {
             return Ok(());
         }
         let Some(path) = &task.target else { return Ok(()) };
-        let Some(ledger) = self.store.ledger(path)? else { return Ok(()) };
-        let history = History { store: &self.store, ledger: &ledger };
-        for indexed in self.store.unsent_entries(&ledger, &task.id)? {
-            if let Some(entry) = history.copy_of(&indexed, task, outcome, submission.body())? {
-                return Ok(self.store.record_as_sent(&ledger, &entry, &task.id, submission)?);
+        let rotated = self.store.rotated_files()?.into_iter().filter(|it| it.destination == *path);
+        for file in rotated.map(|it| it.path).chain([path.clone()]) {
+            let Some(ledger) = self.store.ledger(&file)? else { continue };
+            let history = History { store: &self.store, ledger: &ledger };
+            for indexed in self.store.unsent_entries(&ledger, &task.id)? {
+                if let Some(entry) = history.copy_of(&indexed, task, outcome, submission.body())? {
+                    return Ok(self.store.record_as_sent(&ledger, &entry, &task.id, submission)?);
+                }
             }
         }
         Ok(())

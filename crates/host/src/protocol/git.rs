@@ -16,7 +16,7 @@ use tsuiki_core::{Digest, Edges, Reason, Settler, Source, fault};
 use tsuiki_git::{Version, operation_in};
 use tsuiki_store::GitState;
 
-use super::LockedTarget;
+use super::{History, LockedTarget};
 use crate::{Error, Result};
 
 /// How long to wait for a git command that is replacing the file.
@@ -75,6 +75,9 @@ impl LockedTarget<'_> {
         let history = self.history().read(0..self.ledger.mark())?;
         let mut checkout = Checkout::of(&self.target.path)?;
         let mut cause = checkout.judge(&state, &history, bytes.as_deref())?;
+        if cause == Cause::Other && self.is_rotation_again(&checkout, &history, bytes.as_deref())? {
+            cause = Cause::Git;
+        }
         if cause == Cause::Other && checkout.was_just_changed() {
             // git replaces the files first, and moves HEAD a moment later.
             fault::sleep(Duration::from_millis(200));
@@ -100,6 +103,27 @@ impl LockedTarget<'_> {
                 Err(damage)
             }
         }
+    }
+
+    /// Whether git undid a rotation that is not committed yet and now redoes it, as a stash and its
+    /// pop do: the committed text is gone from `file` again, and the rotated file has all of it.
+    fn is_rotation_again(
+        &self,
+        checkout: &Checkout,
+        history: &[u8],
+        file: Option<&[u8]>,
+    ) -> Result<bool> {
+        let Some(ledger) = self.last_rotated()?.filter(|it| it.mark() <= MAX_LEN) else {
+            return Ok(false);
+        };
+        let history = Version::new(history);
+        if !file.is_some_and(|bytes| Version::new(bytes).is_blank())
+            || checkout.committed()?.as_ref() != Some(&history)
+        {
+            return Ok(false);
+        }
+        let rotated = History { store: self.store, ledger: &ledger }.read(0..ledger.mark())?;
+        Ok(history.lines_missing_from(&[&Version::new(&rotated)]) == 0)
     }
 
     /// Takes the checked-out commit for sound from now on, as `accept` does with the file.

@@ -58,7 +58,7 @@ impl LockedTarget<'_> {
         let name = Digest::of(format!("{} {}", copy.digest, self.target.path).as_bytes());
         let id = format!("recovered-{}", &name.to_string()[..12]);
         let mut task = Task::new(id, "Recovered text".into());
-        task.target = Some(self.target.file());
+        task.target = Some(self.protocol.destination_of(self.target)?);
         // Never pending, or a worker could claim it.
         task.status = TaskStatus::Completed;
         self.store.add_task(&task)?;

@@ -94,9 +94,13 @@ impl<'a> Protocol<'a> {
             let _turn = self.store.take_turn(&target.path, Lock::PATIENCE)?;
             let ledger = match self.store.ledger(&target.path)? {
                 Some(ledger) => ledger,
-                None => self.store.start_ledger(&target.path, None)?,
+                None => {
+                    self.refuse_moved(&target.path)?;
+                    self.refuse_pruned(&target.path)?;
+                    self.store.start_ledger(&target.path, None)?
+                }
             };
-            work(&mut LockedTarget {
+            let mut locked = LockedTarget {
                 protocol: self,
                 open: self.open,
                 store: &self.store,
@@ -105,7 +109,9 @@ impl<'a> Protocol<'a> {
                 ledger,
                 appended: None,
                 adopted: 0,
-            })
+            };
+            locked.resume_rotation()?;
+            work(&mut locked)
         };
         let result = run();
         self.tell_of_trouble(target, None);

@@ -19,10 +19,13 @@ pub(crate) struct Recovery {
 }
 
 impl Protocol<'_> {
-    /// Adopts each of `targets`, and makes a report of every entry that the store lacks.
+    /// Adopts `targets` and their rotated files, and makes a report of every entry that the store lacks.
     pub(crate) fn rebuild(&self, targets: &[Target]) -> Result<Durable<Recovery>> {
         let mut recovery = Recovery::default();
         for target in targets {
+            recovery.troubles.extend(self.find_rotated(target).err());
+        }
+        for target in &self.with_rotated(targets)? {
             let recovered = self.with_lock(target, |locked| {
                 locked.adopt()?;
                 // First, or the entry of a report that an older store still holds would make a second.

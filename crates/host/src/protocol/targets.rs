@@ -52,6 +52,11 @@ impl Protocol<'_> {
         Ok(self.store.record_removals_known()?)
     }
 
+    /// Records that the operator wants a new file at a path that an earlier one has left.
+    pub(crate) fn note_reused(&self, target: &Target) -> Result<()> {
+        Ok(self.store.forget_move(&target.path)?)
+    }
+
     /// After a home with no config was moved or copied, gives its built-in file the history that
     /// the store has under the old path.
     ///

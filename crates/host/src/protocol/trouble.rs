@@ -43,8 +43,7 @@ impl Protocol<'_> {
     pub(super) fn tell_of_trouble(&self, target: &Target, failure: Option<Reason>) {
         let Some((program, arguments)) = target.on_trouble.split_first() else { return };
         let home = self.home();
-        let (told, warning) =
-            (home.lock(&target.path).with_extension("trouble"), home.warning_file(target));
+        let (told, warning) = (home.told_file(&target.path), home.warning_file(target));
         let (kind, reason) = match self.health(target, failure) {
             Ok(Health::Troubled(reason)) if File::create_new(&told).is_ok() => {
                 ("TROUBLE_BEGAN", Some(reason))
@@ -79,6 +78,12 @@ impl Protocol<'_> {
         }
     }
 
+    /// Lets trouble that began at `from` end at `to`, where its file now is.
+    pub(super) fn move_trouble(&self, from: &Utf8Path, to: &Utf8Path) {
+        // Mostly there is none.
+        let _ = fs::rename(self.home().told_file(from), self.home().told_file(to));
+    }
+
     /// The one place that decides what counts as trouble.
     fn health(&self, target: &Target, failure: Option<Reason>) -> Result<Health> {
         let damage = self.store.ledger(&target.path)?.and_then(|ledger| ledger.state().damage());
@@ -100,6 +105,10 @@ impl Home {
             return None;
         }
         fs::read_to_string(self.warning_file(target)).ok()
+    }
+
+    fn told_file(&self, path: &Utf8Path) -> Utf8PathBuf {
+        self.lock(path).with_extension("trouble")
     }
 
     fn warning_file(&self, target: &Target) -> Utf8PathBuf {

@@ -1,7 +1,7 @@
 //! Requests about files.
 
 use serde::Deserialize;
-use tsuiki_core::{Encoding, Format, Newline, Template};
+use tsuiki_core::{Encoding, Format, Newline, Rotate, Template};
 
 use super::setters;
 use crate::home::{OnChange, Settings, Zone};
@@ -31,12 +31,14 @@ pub struct AddTarget {
     pub time_zone: Option<Zone>,
     /// The heading of new entries.
     pub heading: Option<Template>,
+    /// When its text moves to a dated file.
+    pub rotate: Option<Rotate>,
     /// Follows the git repository that it is in. `tsuiki setup git` sets this.
     pub git: Option<bool>,
 }
 
 setters!(AddTarget: path, sessions as Vec<String>, encoding as Encoding, newline as Newline, on_change as OnChange);
-setters!(AddTarget: format as Format, time_zone as Zone, heading as Template, git as bool);
+setters!(AddTarget: format as Format, time_zone as Zone, heading as Template, rotate as Rotate, git as bool);
 
 impl AddTarget {
     /// The file at `path`, with no settings.
@@ -61,6 +63,7 @@ impl AddTarget {
         ];
         let values = named.into_iter().filter_map(|(key, value)| Some((key, value?.into())));
         let values = values.chain(self.git.map(|git| ("git", git.into())));
+        let values = values.chain(self.rotate.map(|when| ("rotate", when.to_string().into())));
         Settings { default: self.default, sessions: &self.sessions, values: values.collect() }
     }
 }
@@ -70,7 +73,7 @@ impl AddTarget {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Verify {
-    /// One file, instead of all on the allowlist.
+    /// One file, instead of all on the allowlist and their rotated files.
     pub target: Option<String>,
     /// Also shows each change as a unified diff.
     #[serde(default)]

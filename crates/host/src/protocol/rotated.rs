@@ -1,0 +1,105 @@
+//! Finding the files that hold a destination's old text.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use tsuiki_append::ReportFile;
+use tsuiki_core::{EntryReader, Reason, RotationTag, Timestamp};
+
+use super::{FileSource, Protocol};
+use crate::home::Target;
+use crate::{Error, Result};
+
+impl Target {
+    /// Settings for the rotated file at `path`: it reads as this one does, and takes no reports.
+    pub(crate) fn rotated(&self, path: &Utf8Path) -> Result<Self> {
+        let unlisted = Self::unlisted(path.as_str())
+            .map_err(|refusal| Error::without_hint(Reason::TargetNotAllowed, refusal))?;
+        Ok(Self { encoding: self.encoding, git: self.git, ..unlisted })
+    }
+}
+
+/// The files beside `file` that are named as its rotated files are, oldest first.
+pub(crate) fn dated_siblings(file: &Utf8Path) -> Vec<Utf8PathBuf> {
+    let (Some(folder), Some(name)) = (file.parent(), file.file_name()) else { return Vec::new() };
+    let mut siblings = Vec::new();
+    for entry in folder.read_dir_utf8().into_iter().flatten().flatten() {
+        if let Some(tag) = RotationTag::of_sibling(name, entry.file_name()) {
+            siblings.push((tag, entry.into_path()));
+        }
+    }
+    siblings.sort();
+    siblings.into_iter().map(|(_, path)| path).collect()
+}
+
+impl Protocol<'_> {
+    /// The rotated files of `target` whose text the store has, oldest first.
+    pub(crate) fn rotated_targets(&self, target: &Target) -> Result<Vec<Target>> {
+        let mut files = self.store.rotated_files()?;
+        files.retain(|file| !file.pruned && file.destination == *target.path);
+        let mut targets = Vec::new();
+        for file in files {
+            let mut rotated = target.rotated(&file.path)?;
+            // The destination may have been given another encoding since.
+            if let Some(encoding) = self.store.ledger(&file.path)?.and_then(|it| it.encoding) {
+                rotated.encoding = encoding;
+            }
+            targets.push(rotated);
+        }
+        Ok(targets)
+    }
+
+    /// The file that takes reports in place of `target`, which is itself unless it is rotated.
+    pub(crate) fn destination_of(&self, target: &Target) -> Result<Utf8PathBuf> {
+        Ok(self.store.origin_of(&target.path)?.unwrap_or_else(|| target.file()))
+    }
+
+    /// Each of `targets`, after its rotated files.
+    pub(crate) fn with_rotated(&self, targets: &[Target]) -> Result<Vec<Target>> {
+        let mut all = Vec::new();
+        for target in targets {
+            all.extend(self.rotated_targets(target)?);
+            all.push(target.clone());
+        }
+        Ok(all)
+    }
+
+    /// Takes for its rotated files the dated ones beside `target` that have an entry, and that the
+    /// store does not know.
+    pub(super) fn find_rotated(&self, target: &Target) -> Result<()> {
+        // A copy that is under way is not one yet.
+        self.with_lock(target, |_| {
+            let config = self.open.config()?;
+            for path in dated_siblings(&target.path) {
+                if config.target(path.as_str()).is_err()
+                    && let Ok(written) = path.metadata().and_then(|it| it.modified())
+                    && has_an_entry(&target.rotated(&path)?).unwrap_or(false)
+                {
+                    self.store.add_rotated(&target.path, &path, Timestamp::from(written))?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Fails if `path` is a rotated file that was pruned.
+    pub(crate) fn refuse_pruned(&self, path: &Utf8Path) -> Result<()> {
+        if self.store.rotated_files()?.iter().any(|file| file.pruned && file.path == path) {
+            let message = format!("{path} was pruned, so the store no longer has its text");
+            return Err(Error::new(Reason::TargetNotAllowed, message, "use a backup of the file"));
+        }
+        Ok(())
+    }
+
+    /// Fails if `path` is a rotated file.
+    pub(crate) fn refuse_rotated(&self, path: &Utf8Path) -> Result<()> {
+        let Some(origin) = self.store.origin_of(path)? else { return Ok(()) };
+        let message = format!("{path} holds old text of {origin}, and takes no reports");
+        Err(Error::new(Reason::TargetNotAllowed, message, format!("use {origin} instead")))
+    }
+}
+
+fn has_an_entry(target: &Target) -> Result<bool> {
+    let file = ReportFile::open(&target.path)?;
+    let source = FileSource { file: &file, planned: &[], earlier: None };
+    let first = EntryReader::new(&source, 0..file.stamp()?.size(), target.encoding).next();
+    Ok(first.transpose()?.is_some())
+}
