@@ -108,6 +108,7 @@ impl Store {
                 [id, end],
             )?;
             self.execute("DELETE FROM segments WHERE ledger = ? AND offset >= ?", [id, end])?;
+            self.execute("DELETE FROM redactions WHERE ledger = ? AND offset >= ?", [id, end])?;
             self.execute("DELETE FROM found_entries WHERE ledger = ? AND offset + length > ?", [id, end])?;
             self.execute(
                 "UPDATE ledgers SET mark = ?, edges = ?, stamp = NULL, damage = NULL WHERE id = ?",

@@ -206,7 +206,11 @@ impl Store {
         report: Submission<'_>,
     ) -> Result<ReportId> {
         let target = self.target_id(task.target.as_deref())?;
-        let body = report.body.as_str();
+        // The same words may come as a new report, with a better outcome or under another key.
+        let sent = report.body.as_str();
+        let redacted = self.still_redacted(seq, sent, report.meta)?;
+        let redacted_body = redacted.as_ref().and_then(|it| it.body.as_deref());
+        let body = redacted_body.unwrap_or(sent);
         self.execute(
             &format!(
                 "INSERT INTO reports (id, task, session, target, outcome, at, body, digest)
@@ -220,7 +224,10 @@ impl Store {
             params![seq, report.key.0, id, report.ticket],
         )?;
         self.execute("INSERT INTO queue (target, report) VALUES (?, ?)", [target, id])?;
-        self.insert_meta(ReportId(id), report.meta)?;
+        self.insert_meta(ReportId(id), redacted.as_ref().map_or(report.meta, |it| &it.meta))?;
+        if redacted_body.is_some() {
+            self.remember_sent_body(seq, ReportId(id), sent)?;
+        }
         Ok(ReportId(id))
     }
 }

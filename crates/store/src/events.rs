@@ -55,6 +55,8 @@ tsuiki_core::named_enum! {
         StoreLost = "STORE_LOST",
         /// The store was given back what the files remember.
         StoreRebuilt = "STORE_REBUILT",
+        /// Text was overwritten in a file, or with no file named, a redaction was finished.
+        TextRedacted = "TEXT_REDACTED",
         /// git put another version of a file in place, which became its history.
         TargetFollowed = "TARGET_FOLLOWED",
         /// A saved report that git would have lost was queued again.

@@ -144,6 +144,21 @@ impl Store {
         self.all(query, [], |row| Ok(row.get::<_, String>(0)?.into()))
     }
 
+    /// Every ledger that the file at `path` has had, undone ones too. The current one comes first.
+    #[doc(hidden)]
+    pub fn all_ledgers(&self, path: &Utf8Path) -> Result<Vec<Ledger>> {
+        let query = select_ledger!(
+            "WHERE d.path = ?1 AND l.id IN (
+                 WITH RECURSIVE kin (id) AS (
+                     SELECT ledger FROM targets WHERE path = ?1
+                     UNION SELECT previous FROM ledgers JOIN kin USING (id)
+                     UNION SELECT ledgers.id FROM ledgers JOIN kin ON previous = kin.id
+                 ) SELECT id FROM kin
+             ) ORDER BY l.id != d.ledger"
+        );
+        self.all(query, [path.as_str()], read_ledger)
+    }
+
     /// The ledger that this one replaced.
     pub fn previous_ledger(&self, ledger: &Ledger) -> Result<Option<Ledger>> {
         let query = select_ledger!("WHERE d.id = ? AND l.id = ?");

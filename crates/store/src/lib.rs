@@ -34,6 +34,7 @@ mod moved;
 mod numbers;
 mod prune;
 mod queue;
+mod redact;
 mod reports;
 mod rot;
 mod rotated;
@@ -67,6 +68,8 @@ pub use moved::Move;
 pub use numbers::HighWater;
 #[doc(hidden)]
 pub use queue::Queued;
+#[doc(hidden)]
+pub use redact::{Erase, ErasedTask, Erasure, Overwritten, differences};
 pub use reports::{LogFilter, Report, ReportState};
 #[doc(hidden)]
 pub use rotated::{RotatedFile, Rotation};

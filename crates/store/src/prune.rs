@@ -11,7 +11,7 @@ use crate::rot::seal;
 use crate::tasks::read_task;
 use crate::{EventKind, Result, Store};
 
-const PRUNED: &str = "[pruned]\n";
+pub(crate) const PRUNED: &str = "[pruned]\n";
 
 /// The ledgers of pruned files, and those that an `accept` had replaced by them.
 const FORGOTTEN: &str = "WITH RECURSIVE forgotten (id) AS (

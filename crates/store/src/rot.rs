@@ -6,6 +6,7 @@ use rusqlite::params;
 use rusqlite::types::ValueRef;
 use tsuiki_core::{Body, Digest, Format, Hasher, Reason, ReportId, Task};
 
+use crate::prune::PRUNED;
 use crate::sql::corrupt;
 use crate::{EventKind, Ledger, Result, Segment, Store};
 
@@ -92,8 +93,12 @@ impl Store {
         if stored.body == body.as_bytes() {
             return Ok(true);
         }
+        if self.was_redacted(&String::from_utf8_lossy(&stored.id), Some(report), body)? {
+            return Ok(true);
+        }
         let was_sent = stored.was_sent(body.as_bytes()) == Some(true);
-        if was_sent {
+        // Pruned text stays forgotten: a redaction may since have taken it out of its file.
+        if was_sent && stored.body != PRUNED.as_bytes() {
             self.replace_body(report, &stored, body)?;
         }
         Ok(was_sent)
@@ -130,6 +135,13 @@ impl Store {
         let Some(body) = body.filter(|body| Body::new(body).is_ok()) else { return Ok(false) };
         self.replace_body(report, &stored, &body)?;
         Ok(true)
+    }
+
+    /// Renews the digest of a report whose text was changed on purpose.
+    pub(crate) fn seal_again(&self, report: ReportId) -> Result<()> {
+        let stored = self.stored(report)?;
+        let query = "UPDATE reports SET digest = ? WHERE id = ?";
+        self.execute(query, params![stored.seal(&stored.body).0, report.0]).map(drop)
     }
 
     fn replace_body(&self, report: ReportId, stored: &Stored, body: &str) -> Result<()> {

@@ -84,13 +84,42 @@ impl Store {
         })
     }
 
+    /// A report's segments in all ledgers, each with its bytes. Bad ones are left out.
+    #[doc(hidden)]
+    pub fn entries_in_ledgers(&self, report: ReportId) -> Result<Vec<(Segment, Vec<u8>)>> {
+        let query = "SELECT offset, length, digest, report, style FROM segments WHERE report = ?";
+        let mut entries = Vec::new();
+        for segment in self.all(query, [report.0], read_segment)? {
+            entries.extend(self.sound_bytes(&segment)?.map(|bytes| (segment, bytes)));
+        }
+        Ok(entries)
+    }
+
+    /// The bytes in `range` of a ledger, with zeros for those of a bad segment.
+    pub(crate) fn history_bytes(&self, ledger: &Ledger, range: Range<u64>) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        for segment in self.segments(ledger, range.start)? {
+            let segment = segment?;
+            let Range { start, end } = segment.range;
+            if start >= range.end {
+                break;
+            }
+            let whole = self.sound_bytes(&segment)?.unwrap_or(vec![0; (end - start) as usize]);
+            let (from, to) = (range.start.max(start) - start, range.end.min(end) - start);
+            bytes.extend_from_slice(&whole[from as usize..to as usize]);
+        }
+        Ok(bytes)
+    }
+
     pub(crate) fn put_chunk(&self, digest: Digest, bytes: &[u8]) -> Result<()> {
         let query = "INSERT INTO chunks VALUES (?1, ?2)
                      ON CONFLICT DO UPDATE SET bytes = ?2 WHERE bytes IS NOT ?2";
         self.execute(query, params![digest.0, bytes]).map(drop)
     }
 
-    fn sound_bytes(&self, segment: &Segment) -> Result<Option<Vec<u8>>> {
+    /// As [`Store::segment_bytes`], with `None` for a bad one.
+    #[doc(hidden)]
+    pub fn sound_bytes(&self, segment: &Segment) -> Result<Option<Vec<u8>>> {
         let Segment { range, digest, entry } = segment;
         let is_sound = |bytes: &[u8]| Digest::of(bytes) == *digest;
         if let Some((report, style)) = *entry

@@ -8,26 +8,20 @@ use tsuiki_core::{Body, Entry, Header, Layout, Meta, ReportId, Style, Wording};
 use crate::sql::{LAYOUTS, corrupt, layout_number};
 use crate::{Result, Store};
 
-#[doc(hidden)]
 impl Store {
     /// Remakes the copies of a report's text, once its body or meta has been rewritten. Each
     /// heading becomes what `edit` makes of it, and keeps its time.
-    pub fn reword(&self, report: ReportId, edit: impl Fn(&str) -> String) -> Result<()> {
-        self.write(|| {
-            for layout in LAYOUTS {
-                let Some(mut wording) = self.wording(report, layout)? else { continue };
-                wording.heading = wording.heading.as_deref().map(&edit);
-                let text = self.body(report)?;
-                let wording =
-                    wording.with_text(layout, as_body(report, &text)?, &self.meta(report)?);
-                self.put_wording(report, layout, &wording)?;
-            }
-            Ok(())
-        })
+    pub(crate) fn reword(&self, report: ReportId, edit: impl Fn(&str) -> String) -> Result<()> {
+        for layout in LAYOUTS {
+            let Some(mut wording) = self.wording(report, layout)? else { continue };
+            wording.heading = wording.heading.as_deref().map(&edit);
+            let text = self.body(report)?;
+            let wording = wording.with_text(layout, as_body(report, &text)?, &self.meta(report)?);
+            self.put_wording(report, layout, &wording)?;
+        }
+        Ok(())
     }
-}
 
-impl Store {
     /// Keeps what `word` makes of a report, unless it has a wording in `layout` already.
     pub(crate) fn word_once(
         &self,

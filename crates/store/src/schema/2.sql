@@ -118,3 +118,19 @@ CREATE TABLE away (
 ) STRICT;
 CREATE TRIGGER report_came_back AFTER INSERT ON segments WHEN new.report IS NOT NULL
 BEGIN DELETE FROM away WHERE report = new.report; END;
+
+-- Where a redaction overwrote a ledger's bytes. A file may still have the old ones there.
+CREATE TABLE redactions (
+    ledger INTEGER NOT NULL,
+    offset INTEGER NOT NULL,
+    length INTEGER NOT NULL,
+    PRIMARY KEY (ledger, offset)
+) STRICT, WITHOUT ROWID;
+
+-- What a text was before a redaction, by which a retry is still known for one.
+CREATE TABLE originals (
+    task   INTEGER NOT NULL,
+    field  INTEGER NOT NULL,           -- a report's number for its body, 0 for the title, -1 for meta
+    digest BLOB NOT NULL,
+    PRIMARY KEY (task, field, digest)
+) STRICT, WITHOUT ROWID;
