@@ -19,6 +19,7 @@ mod leases;
 mod log;
 mod manual;
 mod mcp;
+mod redact;
 mod rot;
 mod run;
 mod setup;

@@ -42,6 +42,15 @@ pub const ACCEPT: [&str; 4] =
 pub const ROTATE: [&str; 5] =
     ["rotate.begun", "rotate.copied", "rotate.flagged", "rotate.emptied", "rotate.ended"];
 
+/// The steps of a redaction, in order.
+pub const REDACT: [&str; 6] = [
+    "redact.begun",
+    "redact.planned",
+    "redact.written",
+    "redact.copies",
+    "redact.reports",
+    "redact.wiped",
+];
 /// The steps of group commit.
 const INBOX: [&str; 2] = ["inbox.recorded", "inbox.served"];
 /// The steps of a report through the spool.
@@ -54,6 +63,7 @@ const STEPS: &[&[&str]] = &[
     &RESTORE,
     &ACCEPT,
     &ROTATE,
+    &REDACT,
     &["prune.marked", "move.stored"],
     &INBOX,
     &STORE,

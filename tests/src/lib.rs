@@ -5,9 +5,11 @@ pub mod faults;
 pub mod postgres;
 mod repository;
 mod scene;
+mod traces;
 
 pub use repository::Repository;
 pub use scene::{Paused, Reply, Scene};
+pub use traces::files_with;
 
 /// `lines` numbered lines of Japanese, as a report file older than tsuiki has them.
 pub fn history(lines: usize) -> String {

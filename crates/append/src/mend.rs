@@ -1,4 +1,5 @@
 use std::fs::File;
+use std::io::{Seek, SeekFrom};
 
 use tsuiki_core::fault::{self, Op};
 use tsuiki_core::{Ownership, Stamp};
@@ -50,6 +51,13 @@ impl<'a> Mender<'a> {
     /// Appends `bytes`, without syncing.
     pub fn write(&self, bytes: &[u8]) -> Result<(), Error> {
         self.file.write(&self.writer, bytes)
+    }
+
+    /// Replaces bytes that the file has, from `offset` on, without syncing.
+    #[doc(hidden)]
+    pub fn overwrite(&self, offset: u64, bytes: &[u8]) -> Result<(), Error> {
+        (&self.cutter).seek(SeekFrom::Start(offset)).map_err(|error| self.file.error(error))?;
+        self.file.write(&self.cutter, bytes)
     }
 
     /// Syncs the mended file.

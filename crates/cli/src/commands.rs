@@ -10,6 +10,7 @@ mod git;
 mod log;
 mod rebuild;
 mod recovery;
+mod redact;
 mod reports;
 mod run;
 mod setup;
@@ -66,6 +67,8 @@ pub(crate) enum Command {
     Restore(recovery::RestoreArgs),
     /// Take a changed or missing file as it now is
     Accept(recovery::AcceptArgs),
+    /// Overwrite a leaked text, or a report's body, in the files and in all of the home
+    Redact(redact::RedactArgs),
     /// Read back from the files the reports that a lost, broken or older store lacks
     Rebuild,
     /// Write the store and the config to one new file, or put such a file back
@@ -101,6 +104,7 @@ impl Command {
             Self::Verify(args) => recovery::verify(context, args),
             Self::Restore(args) => recovery::restore(context, args),
             Self::Accept(args) => recovery::accept(context, args),
+            Self::Redact(args) => redact::run(context, args),
             Self::Rebuild => rebuild::rebuild(context),
             Self::Backup(args) => backup::run(context, args),
             Self::Watch => status::watch(context),

@@ -48,6 +48,12 @@ impl Encoding {
         }
     }
 
+    /// The other characters that an entry may have for those of `text`, if there are any.
+    #[doc(hidden)]
+    pub fn respell(self, text: &str) -> Option<String> {
+        (self == Self::ShiftJis).then(|| shift_jis::respell(text)).filter(|it| it != text)
+    }
+
     /// Decodes `bytes`; a byte order mark overrides `self` and is dropped.
     ///
     /// If some bytes are malformed, `Err` has the text with U+FFFD in their place.

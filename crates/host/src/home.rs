@@ -3,6 +3,7 @@
 mod config;
 mod draft;
 mod hints;
+mod mask;
 mod open;
 mod place;
 mod progress;

@@ -20,6 +20,8 @@
 //! | that copy and its name, then the store | [`rotate`] | an emptied file never passes for damage |
 //! | the emptied file, then the store | [`rotate`] | the old text does not come back |
 //! | the store, before the config follows a move | [`follow`] | the new path never starts a new history |
+//! | the store, before a redaction writes to a file | [`redact`] | half of one can be finished |
+//! | each file, after a redaction | [`redact`] | the text does not come back |
 //! | the store, after a loss or a rebuild | [`high_water`], [`rebuild`] | neither is forgotten |
 //! | the names of a broken store, once moved | [`rebuild`] | its log never meets the new store |
 //! | the home and the config, and their names | [`home_files`] | they outlast a power loss |
@@ -46,6 +48,7 @@ mod prune;
 mod quarantine;
 mod rebuild;
 mod record;
+mod redact;
 mod restore;
 mod retarget;
 mod rotate;
@@ -68,6 +71,7 @@ pub(crate) use locked::{LockedTarget, TargetLock};
 pub(crate) use prune::Pruning;
 pub(crate) use rebuild::set_store_aside;
 pub(crate) use record::{Attempt, Content};
+pub(crate) use redact::Secret;
 pub(crate) use restore::{NewText, Restoration};
 pub(crate) use rotated::dated_siblings;
 pub(crate) use spool::{Contents, Listing, Slot};

@@ -111,7 +111,8 @@ fn was_meant(repo: &Repo, found: &FileDrop) -> Result<bool> {
                 event.target.as_ref() == Some(&path)
             }
             // One redaction covers all files.
-            kind => kind.as_str() == "TEXT_REDACTED",
+            EventKind::TextRedacted => true,
+            _ => false,
         };
         was_changed |= changes_it && event.at.unix() >= committed_at;
         Ok::<_, Error>(())

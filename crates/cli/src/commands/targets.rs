@@ -30,6 +30,9 @@ pub(crate) enum TargetCommand {
         /// What to do on finding damage: hold, restore or repair
         #[arg(long, value_name = "POLICY")]
         on_change: Option<OnChange>,
+        /// Mask well-known tokens in new reports and titles
+        #[arg(long)]
+        mask_secrets: bool,
         /// The format of new entries: text, markdown or jsonl
         #[arg(long)]
         format: Option<Format>,
@@ -69,6 +72,7 @@ pub(super) fn run(context: &Context, command: TargetCommand) -> Result {
             encoding,
             newline,
             on_change,
+            mask_secrets,
             format,
             time_zone,
             heading,
@@ -80,6 +84,7 @@ pub(super) fn run(context: &Context, command: TargetCommand) -> Result {
             request.encoding = encoding;
             request.newline = newline;
             request.on_change = on_change;
+            request.mask_secrets = mask_secrets.then_some(true);
             request.format = format;
             request.time_zone = time_zone;
             request.heading = heading;
@@ -123,6 +128,9 @@ impl Plain for Target {
         }
         if let Some(rotate) = self.rotate {
             settings.push(format!("rotate {rotate}"));
+        }
+        if self.mask_secrets {
+            settings.push("masks secrets".to_owned());
         }
         if self.on_change != OnChange::Hold {
             settings.push(format!("on change {}", self.on_change));

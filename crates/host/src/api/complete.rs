@@ -37,6 +37,8 @@ impl Host {
     /// [`Host::complete`], with no regard to the spool.
     pub(super) fn complete_now(&self, request: &Complete) -> Result<Completed> {
         let mut warnings = Vec::new();
+        let masked = self.masked_report(request)?;
+        let request = masked.as_ref().unwrap_or(request);
         let text = match &request.summary {
             Some(text) if request.only_copy => Some(salvage(text, &mut warnings)),
             Some(text) => Some(Cow::from(text)),

@@ -48,6 +48,7 @@ impl Host {
             };
             let mut task = request.to_task(target);
             task.status = status;
+            task.title = self.masked_for(&task, &task.title).into_owned();
             *counts.entry(task.target.clone()).or_default() += 1;
             new_tasks.push(task);
             Ok(())

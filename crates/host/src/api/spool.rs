@@ -30,7 +30,8 @@ impl Spooled {
         Self::in_slot(home, Slot::new(&parcel.task), parcel)
     }
 
-    fn in_slot(home: &Home, mut slot: Slot, parcel: Parcel) -> Self {
+    fn in_slot(home: &Home, mut slot: Slot, mut parcel: Parcel) -> Self {
+        super::mask::mask_parcel(home, &mut parcel);
         let unwritten = slot.write(home, &parcel, &[]).err();
         fault::step("spool.written");
         Self { home: home.clone(), parcel, slot, unwritten }

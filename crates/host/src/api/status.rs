@@ -52,11 +52,14 @@ impl Host {
             Some(loss) => vec![loss],
             None => self.unknown_entry_warnings(&protocol)?,
         };
+        let redactions = self.redaction_warnings(&protocol)?;
+        let needs_repair = has_loss || !redactions.is_empty();
+        warnings.extend(redactions);
         warnings.extend(self.home().file_system_warning());
         warnings.extend(config.targets.iter().filter_map(Target::file_system_warning));
         warnings.extend(config.targets.iter().filter_map(|it| self.home().on_trouble_warning(it)));
         Ok(Status {
-            ok: !has_loss && held.is_empty() && intake.waiting.is_empty() && damaged.is_empty(),
+            ok: !needs_repair && held.is_empty() && intake.waiting.is_empty() && damaged.is_empty(),
             held,
             spooled: intake.waiting,
             damaged,

@@ -105,7 +105,10 @@ impl Host {
         let retargeted = || {
             store.events(Some(id)).flatten().any(|event| event.kind == EventKind::TaskRetargeted)
         };
-        let field = if task.title != request.title {
+        let same_title = task.title == request.title
+            || task.title == self.masked_for(&task, &request.title)
+            || store.was_redacted(id, None, &self.masked_for(&task, &request.title))?;
+        let field = if !same_title {
             "title"
         } else if task.session != request.session {
             "session"

@@ -27,6 +27,9 @@ pub struct Target {
     pub newline: Option<Newline>,
     /// What a delivery or `watch` does on finding damage.
     pub on_change: OnChange,
+    /// Whether well-known tokens are masked before they are stored.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub mask_secrets: bool,
     /// The format of new entries. With `None` it is text.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub format: Option<Format>,
@@ -81,6 +84,8 @@ struct TargetTable {
     newline: Option<Newline>,
     #[serde(default)]
     on_change: OnChange,
+    #[serde(default)]
+    mask_secrets: bool,
     format: Option<Format>,
     time_zone: Option<Zone>,
     heading: Option<Template>,
@@ -151,6 +156,7 @@ impl Config {
                 encoding: table.encoding,
                 newline: table.newline,
                 on_change: table.on_change,
+                mask_secrets: table.mask_secrets,
                 format: table.format,
                 time_zone: table.time_zone,
                 heading: table.heading,
@@ -195,6 +201,7 @@ impl Target {
             encoding: Encoding::default(),
             newline: None,
             on_change: OnChange::default(),
+            mask_secrets: false,
             format: None,
             time_zone: None,
             heading: None,

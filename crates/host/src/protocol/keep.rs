@@ -38,7 +38,7 @@ impl LockedTarget<'_> {
             };
             match finding {
                 Finding::Text(text) => {
-                    if let Ok(body) = Body::new(&text) {
+                    if let Ok(body) = Body::new(&self.target.masked(&text)) {
                         kept.reports.extend(self.queue_recovered(&copy, body)?);
                     }
                 }

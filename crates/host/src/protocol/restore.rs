@@ -77,14 +77,16 @@ impl LockedTarget<'_> {
         new_text: NewText,
         permit: fn(&Self, &Error) -> Result<()>,
     ) -> Result<Restoration> {
+        // First, or redacted text would be copied to quarantine, or kept as new.
+        let mended = self.carry_out_redactions()?;
         let checked = self.open_or_create().and_then(|file| {
             let prefix = self.check(&file, Depth::Full)?;
             Ok((file, prefix))
         });
         match checked {
-            Ok((file, mut prefix)) => {
-                self.settle(&file, &mut prefix).map(|_| Restoration::default())
-            }
+            Ok((file, mut prefix)) => self
+                .settle(&file, &mut prefix)
+                .map(|_| Restoration { mended, ..Restoration::default() }),
             Err(error) if self.is_damage(&error) => {
                 permit(self, &error)?;
                 self.mend(Job::new(None, new_text))
@@ -95,6 +97,7 @@ impl LockedTarget<'_> {
 
     /// Goes back to the history before the last `accept`, and queues the reports saved since.
     pub(crate) fn restore_previous(&mut self, new_text: NewText) -> Result<Restoration> {
+        self.carry_out_redactions()?;
         if self.ledger.reverting {
             // This very command, run again after it was interrupted.
             return self.mend(Job::new(None, new_text));

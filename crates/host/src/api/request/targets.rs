@@ -25,6 +25,8 @@ pub struct AddTarget {
     pub newline: Option<Newline>,
     /// What to do on finding damage.
     pub on_change: Option<OnChange>,
+    /// Whether to mask well-known tokens before they are stored.
+    pub mask_secrets: Option<bool>,
     /// The format of new entries.
     pub format: Option<Format>,
     /// The zone of the times in new entries.
@@ -38,6 +40,7 @@ pub struct AddTarget {
 }
 
 setters!(AddTarget: path, sessions as Vec<String>, encoding as Encoding, newline as Newline, on_change as OnChange);
+setters!(AddTarget: mask_secrets as bool);
 setters!(AddTarget: format as Format, time_zone as Zone, heading as Template, rotate as Rotate, git as bool);
 
 impl AddTarget {
@@ -63,6 +66,7 @@ impl AddTarget {
         ];
         let values = named.into_iter().filter_map(|(key, value)| Some((key, value?.into())));
         let values = values.chain(self.git.map(|git| ("git", git.into())));
+        let values = values.chain(self.mask_secrets.map(|on| ("mask_secrets", on.into())));
         let values = values.chain(self.rotate.map(|when| ("rotate", when.to_string().into())));
         Settings { default: self.default, sessions: &self.sessions, values: values.collect() }
     }

@@ -41,7 +41,8 @@ impl AddTask {
 
     /// The task to store. Without an id of the caller's, the store gives it one.
     pub(crate) fn to_task(&self, target: Option<&Target>) -> Task {
-        let mut task = Task::new(self.id.clone().unwrap_or_default(), self.title.clone());
+        let title = target.map_or(self.title.clone(), |it| it.masked(&self.title).into_owned());
+        let mut task = Task::new(self.id.clone().unwrap_or_default(), title);
         task.session.clone_from(&self.session);
         task.target = target.map(Target::file);
         task

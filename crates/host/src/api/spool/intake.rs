@@ -157,7 +157,11 @@ impl Host {
         let Some(last) = protocol.store().log(filter)?.next().transpose()? else {
             return Ok(false);
         };
-        if Some(protocol.store().body(last.id)?) != parcel.summary {
+        let Some(text) = &parcel.summary else { return Ok(false) };
+        let (store, text) = (protocol.store(), self.masked_for(&last.task, text));
+        if store.body(last.id)? != text
+            && !store.was_redacted(&parcel.task, Some(last.id), &text)?
+        {
             return Ok(false);
         }
         Ok(protocol.keep_findings(true)?.into_inner())

@@ -1,0 +1,69 @@
+//! Taking text out for good.
+
+use std::collections::BTreeSet;
+
+use camino::Utf8Path;
+use tsuiki_core::ReportId;
+
+use super::Host;
+use super::reply::Redacted;
+use super::request::Redact;
+use crate::protocol::{Protocol, Secret};
+use crate::{Error, Result};
+
+impl Host {
+    /// Overwrites a text, or a report's body, in every report file and in all of the home.
+    /// There is no way back. If this is interrupted, or its reply is not `ok`, call it again.
+    pub fn redact(&self, request: &Redact) -> Result<Redacted> {
+        let (secret, warning) = match (&request.text, request.report) {
+            (Some(text), None) => (Secret::text(text)?, None),
+            (None, Some(report)) => self.protocol()?.body_as_secret(ReportId(report))?,
+            _ => return Err(Error::invalid("redact takes a text or a report", "give one of them")),
+        };
+        // Once its text has changed, a report in the spool may no longer pass for a retry.
+        self.take_in();
+        let protocol = self.protocol()?;
+        let done = protocol.redact(&secret)?.into_inner();
+
+        let mut warnings = Vec::from_iter(warning);
+        warnings.extend(done.warnings);
+        warnings.extend(done.troubles.iter().map(Error::as_warning));
+        // Also where nothing changed: another branch may have it, or an earlier try took it out.
+        let files = protocol.report_files()?;
+        for top in BTreeSet::from_iter(files.iter().filter_map(|path| repository_of(path))) {
+            warnings.push(format!(
+                "the git repository {top} may still have the text; if a checkout brings it back, redact it again"
+            ));
+        }
+        let config = self.open.config()?;
+        for path in done.files.iter().filter(|path| config.target(path.as_str()).is_ok()) {
+            // What an interruption or a long wait for the lock has held.
+            warnings.extend(protocol.flush(path)?.troubles.iter().map(Error::as_warning));
+        }
+        let ok = done.troubles.is_empty();
+        let hint = match ok {
+            true => {
+                "a backup of the home or of a file may still have the text; if it is a credential, revoke it"
+            }
+            false => "the redaction is not finished; end the trouble above, and repeat it",
+        };
+        let (reports, files, copies) = (done.reports, done.files, done.copies);
+        Ok(Redacted { ok, reports, files, copies, hint: hint.into(), warnings })
+    }
+
+    /// A warning for each redaction that has begun and not ended.
+    pub(super) fn redaction_warnings(&self, protocol: &Protocol<'_>) -> Result<Vec<String>> {
+        let warning = |tag: String| {
+            let repeat = match tag.strip_prefix("report ") {
+                Some(report) => self.home().command(&["redact", "--report", report]),
+                None => self.home().command(&["redact", "--file", "-"]) + " with the same text",
+            };
+            format!("a redaction is unfinished, so its text may remain; run {repeat}")
+        };
+        Ok(protocol.store().unfinished_redactions()?.into_iter().map(warning).collect())
+    }
+}
+
+fn repository_of(path: &Utf8Path) -> Option<&Utf8Path> {
+    path.ancestors().find(|folder| folder.join(".git").exists())
+}

@@ -1,0 +1,311 @@
+//! The text that a redaction looks for, in all its spellings, and the mark that takes its place.
+
+use std::collections::HashSet;
+use std::fmt::Write;
+use std::ops::Range;
+
+use memchr::memmem;
+use regex::bytes::{Regex, RegexBuilder};
+use tsuiki_core::{Digest, Encoding, EntryReader, Format, Layout, Newline, ReportId, Style};
+use tsuiki_store::{Erase, Store};
+
+use crate::{Error, Result};
+
+const MARK: &str = "[redacted]";
+const FILLER: char = '*';
+const ENCODINGS: [Encoding; 3] = [Encoding::Utf8, Encoding::ShiftJis, Encoding::Utf16Le];
+
+/// The fewest bytes of UTF-8 in a text. A shorter one is too likely to stand elsewhere by chance.
+const MIN_LEN: usize = 8;
+/// The most, which is room for a private key.
+const MAX_LEN: usize = 16 << 10;
+/// A body of this length is taken to be that report's wherever it stands.
+pub(super) const DISTINCT_LEN: usize = 32;
+/// The most bytes that any spelling takes for one byte of the text.
+const MAX_GROWTH: usize = 40;
+
+/// What to overwrite. It has no `Debug`, so that no trace can pick it up.
+pub(crate) struct Secret {
+    /// The text, or the body.
+    text: String,
+    report: Option<ReportId>,
+    tag: String,
+    rules: Vec<Rule>,
+    reach: usize,
+}
+
+enum Rule {
+    /// Each match.
+    Spellings(Regex, Encoding),
+    /// The body in each copy of an entry.
+    Entry { bytes: Vec<u8>, body: Range<usize>, encoding: Encoding },
+    /// Each of these, which all have the length `len`.
+    Pieces { pieces: HashSet<Vec<u8>>, len: usize },
+}
+
+impl Secret {
+    /// `text`, without the white space around it.
+    pub(crate) fn text(text: &str) -> Result<Self> {
+        let text = text.trim_start_matches('\u{FEFF}').trim();
+        let too_long = || {
+            let hint = "give it in parts, or remove a whole body by its report's number";
+            Error::invalid("the text to redact is longer than 16 KiB", hint)
+        };
+        if text.len() > MAX_LEN {
+            return Err(too_long());
+        }
+        if text.len() < MIN_LEN {
+            let message = format!("the text to redact is shorter than {MIN_LEN} bytes");
+            return Err(Error::invalid(message, "give it with some of the text around it"));
+        }
+        if text.contains('\0') {
+            return Err(Error::invalid("the text to redact has a NUL", "give it as UTF-8"));
+        }
+        if text.split([FILLER, '\r', '\n']).all(|part| MARK.contains(part)) {
+            let message = "the text to redact is the mark that a redaction leaves";
+            return Err(Error::invalid(message, "give the secret itself"));
+        }
+        let mut rules = Vec::new();
+        for encoding in ENCODINGS {
+            let mut any_spelling = pattern(text, encoding);
+            if let Some(respelled) = encoding.respell(text) {
+                any_spelling += &format!("|{}", pattern(&respelled, encoding));
+            }
+            let regex =
+                RegexBuilder::new(&any_spelling).unicode(false).size_limit(256 << 20).build();
+            // Its error would quote the text.
+            rules.push(Rule::Spellings(regex.map_err(|_| too_long())?, encoding));
+        }
+        // Enough to tell two unfinished redactions apart, and too little to test a guess with.
+        let tag = Digest::of(text.as_bytes()).to_string()[..3].to_owned();
+        Ok(Self { text: text.into(), report: None, tag, rules, reach: text.len() * MAX_GROWTH })
+    }
+
+    /// The body of `report`, and of each copy of its entry.
+    pub(super) fn body_of(store: &Store, report: ReportId) -> Result<Self> {
+        let mut entries = Vec::new();
+        for (segment, bytes) in store.entries_in_ledgers(report)? {
+            entries.extend(segment.entry.map(|(_, style)| (style, bytes)));
+        }
+        let mut styles: Vec<_> = entries.iter().map(|(style, _)| *style).collect();
+        if styles.is_empty() {
+            // It is held, or was found in adopted text.
+            let encoding = match store.report(report)?.target {
+                Some(path) => store.ledger(&path)?.and_then(|ledger| ledger.encoding),
+                None => None,
+            };
+            let plain = Style::new(encoding.unwrap_or_default(), Newline::Lf, false);
+            styles.push(plain.with_layout(Layout::Text));
+        }
+        for style in styles {
+            // An editor or git may have converted the line ends of a copy.
+            let converted = |it| Style::new(style.encoding, it, true).with_layout(style.layout);
+            for style in [style, converted(Newline::Lf), converted(Newline::CrLf)] {
+                let bytes = store.entry(report, style)?.bytes().to_vec();
+                if entries.iter().all(|(_, known)| *known != bytes) {
+                    entries.push((style, bytes));
+                }
+            }
+        }
+        for (encoding, bytes) in store.adopted_copies(report)? {
+            entries.extend(entry_at_start(bytes, encoding));
+        }
+        let reach = entries.iter().map(|(_, bytes)| bytes.len()).max().unwrap_or(0);
+        let rules = entries.into_iter().map(|(style, bytes)| Rule::body_in(bytes, style)).collect();
+        let (text, tag) = (store.body(report)?, format!("report {report}"));
+        Ok(Self { text, report: Some(report), tag, rules, reach })
+    }
+
+    /// Overwrites `other` too.
+    pub(super) fn include(&mut self, other: Self) {
+        self.rules.extend(other.rules);
+        self.reach = self.reach.max(other.reach);
+    }
+
+    /// For a copy of a store, whose pages may cut the text anywhere. Of a text that is cut, less
+    /// than one piece stays on each side.
+    pub(super) fn in_pieces(&self) -> Self {
+        let mut rules = Vec::new();
+        let mut reach = 0;
+        if let Ok(whole) = Self::text(&self.text) {
+            (rules, reach) = (whole.rules, whole.reach);
+        }
+        for encoding in ENCODINGS {
+            let bytes = encoding.encode(&self.text);
+            let len = (bytes.len() / 4).clamp(MIN_LEN, 32);
+            let pieces = bytes.chunks_exact(len).chain(bytes.rchunks_exact(len));
+            rules.push(Rule::Pieces { pieces: pieces.map(<[u8]>::to_vec).collect(), len });
+            reach = reach.max(len);
+        }
+        Self { text: String::new(), report: None, tag: String::new(), rules, reach }
+    }
+
+    /// The report whose body this is.
+    pub(super) fn report(&self) -> Option<ReportId> {
+        self.report
+    }
+
+    /// What a repeat of this redaction is known by.
+    pub(super) fn tag(&self) -> &str {
+        &self.tag
+    }
+
+    /// No occurrence is longer, in bytes.
+    pub(super) fn reach(&self) -> usize {
+        self.reach
+    }
+}
+
+impl Rule {
+    fn body_in(mut bytes: Vec<u8>, Style { encoding, layout, .. }: Style) -> Self {
+        // An editor may have taken the blank line off the end of the file.
+        bytes.truncate(without_line_ends(&bytes, encoding).len());
+        let after = |text: &str, from: usize| {
+            let text = encoding.encode(text);
+            let mut found = memmem::find_iter(&bytes[from..], &text);
+            let at = found.find(|at| at % encoding.unit() == 0);
+            at.map_or(bytes.len(), |at| from + at + text.len())
+        };
+        let second_line = after("\n", 0);
+        let body = match layout {
+            Layout::JsonLines => {
+                let end = bytes.len() - encoding.encode("\"}").len();
+                // The values before it may have this key too, and no string can hold it.
+                let key = encoding.encode(",\"body\":\"");
+                memmem::rfind(&bytes[..end], &key).map_or(end, |at| at + key.len())..end
+            }
+            Layout::Markdown => after("\n", second_line)..bytes.len(),
+            Layout::HeadedText if after(" | headed | task ", 0) < second_line => {
+                after("\n", second_line)..bytes.len()
+            }
+            _ => second_line..bytes.len(),
+        };
+        Self::Entry { bytes, body, encoding }
+    }
+}
+
+impl Erase for Secret {
+    fn erase(&self, bytes: &mut [u8]) {
+        for rule in &self.rules {
+            let (places, encoding): (Vec<_>, _) = match rule {
+                Rule::Spellings(regex, encoding) => {
+                    (regex.find_iter(bytes).map(|found| found.range()).collect(), *encoding)
+                }
+                Rule::Entry { bytes: entry, body, encoding } => {
+                    let found = memmem::find_iter(bytes, entry);
+                    (found.map(|at| at + body.start..at + body.end).collect(), *encoding)
+                }
+                Rule::Pieces { pieces, len } => {
+                    let found =
+                        bytes.windows(*len).enumerate().filter(|(_, it)| pieces.contains(*it));
+                    (found.map(|(at, _)| at..at + len).collect(), Encoding::Utf8)
+                }
+            };
+            for place in places {
+                overwrite(&mut bytes[place], encoding);
+            }
+        }
+    }
+
+    fn erase_body(&self, report: ReportId, body: &mut [u8]) {
+        if self.report == Some(report) { overwrite(body, Encoding::Utf8) } else { self.erase(body) }
+    }
+}
+
+/// The entry that `bytes` start with, without the text that others have put after it.
+fn entry_at_start(mut bytes: Vec<u8>, encoding: Encoding) -> Option<(Style, Vec<u8>)> {
+    let Ok(entry) = EntryReader::new(&bytes[..], 0..bytes.len() as u64, encoding).next()?;
+    let places = |text: &str| {
+        let text = encoding.encode(text);
+        Vec::from_iter(memmem::find_iter(&bytes, &text).filter(|at| at % encoding.unit() == 0))
+    };
+    let last_blank_line = || places("\n\n").pop().max(places("\n\r\n").pop());
+    let (layout, end) = match entry.format {
+        Format::JsonLines => (Layout::JsonLines, places("\n").first().copied()),
+        Format::Markdown => (Layout::Markdown, last_blank_line()),
+        _ => (Layout::HeadedText, last_blank_line()),
+    };
+    bytes.truncate(end.unwrap_or(bytes.len()));
+    Some((Style::new(encoding, Newline::Lf, false).with_layout(layout), bytes))
+}
+
+fn is_line_end(unit: &[u8]) -> bool {
+    matches!(unit, [b'\r' | b'\n'] | [b'\r' | b'\n', 0])
+}
+
+fn without_line_ends(bytes: &[u8], encoding: Encoding) -> &[u8] {
+    let ends = bytes.rchunks(encoding.unit()).take_while(|unit| is_line_end(unit)).count();
+    &bytes[..bytes.len() - ends * encoding.unit()]
+}
+
+/// Fills `bytes` but for their line ends, and puts the mark on the first line that has room.
+fn overwrite(bytes: &mut [u8], encoding: Encoding) {
+    let filler = encoding.encode(&FILLER.to_string()).into_owned();
+    for unit in bytes.chunks_exact_mut(filler.len()).filter(|unit| !is_line_end(unit)) {
+        unit.copy_from_slice(&filler);
+    }
+    let mark = encoding.encode(MARK);
+    if let Some(at) = memmem::find(bytes, &filler.repeat(MARK.len())) {
+        bytes[at..at + mark.len()].copy_from_slice(&mark);
+    }
+}
+
+/// A regular expression for the bytes of `text` in `encoding`, however each character is spelled.
+fn pattern(text: &str, encoding: Encoding) -> String {
+    let any_of = |spellings: &[String]| {
+        let mut choices = Vec::new();
+        for spelling in spellings {
+            let mut choice = String::new();
+            for byte in encoding.encode(spelling).iter() {
+                let _ = write!(choice, "\\x{byte:02X}");
+            }
+            choices.push(choice);
+        }
+        format!("(?:{})", choices.join("|"))
+    };
+    let of = |spellings: &[&str]| any_of(&Vec::from_iter(spellings.iter().map(|it| (*it).into())));
+    // A title has a space for it, and an entry may indent, quote or escape the line that follows.
+    let line_end = format!(
+        "{}{{0,2}}{}{}{{0,8}}",
+        of(&["\r", "\\r"]),
+        of(&["\n", "\\n", "\r", "\\r", " "]),
+        of(&[" ", ">", "#", "\\"]),
+    );
+    let mut pattern = String::new();
+    let mut after_line_end = false;
+    for c in text.replace("\r\n", "\n").chars() {
+        match c {
+            // A title has one space for several.
+            '\n' if after_line_end => pattern += &format!("(?:{line_end})?"),
+            '\n' => pattern += &line_end,
+            _ => pattern += &any_of(&spellings(c)),
+        }
+        after_line_end = c == '\n';
+    }
+    pattern
+}
+
+/// How JSON, Markdown and HTML may write `c`. The longer of two that start alike comes first.
+fn spellings(c: char) -> Vec<String> {
+    let mut all = Vec::new();
+    if !c.is_ascii_alphanumeric() {
+        let units = c.encode_utf16(&mut [0; 2]).to_vec();
+        all.push(units.iter().map(|unit| format!("\\u{unit:04x}")).collect());
+        all.push(units.iter().map(|unit| format!("\\u{unit:04X}")).collect());
+        all.push(format!("&#{};", u32::from(c)));
+    }
+    if c.is_ascii_punctuation() {
+        all.push(format!("\\{c}"));
+    }
+    let named: &[&str] = match c {
+        '\t' => &["\\t", " "],
+        '\r' => &["\\r", " "],
+        '&' => &["&amp;"],
+        '<' => &["&lt;"],
+        '>' => &["&gt;"],
+        _ => &[],
+    };
+    all.extend(named.iter().map(|name| (*name).into()));
+    all.push(c.into());
+    all
+}
