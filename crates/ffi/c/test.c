@@ -98,6 +98,17 @@ static void in_a_forked_child(void) {
     CHECK(wait(&status) > 0 && status == 0);
 }
 
+static void rebuilding(void) {
+    char *json;
+    CHECK(tsuiki_rebuild("home", NULL) == TSUIKI_ERROR);
+    CHECK(tsuiki_rebuild("no-such-home", &json) == TSUIKI_ERROR && strstr(json, "no home"));
+    tsuiki_string_free(json);
+    CHECK(remove("home/tsuiki.db") == 0);
+    CHECK(tsuiki_rebuild("home", &json) == TSUIKI_OK && strstr(json, "\"ok\":true"));
+    CHECK(!strstr(json, "\"recovered\":0,"));
+    tsuiki_string_free(json);
+}
+
 int main(void) {
     pthread_t threads[8];
     int numbers[8];
@@ -127,10 +138,12 @@ int main(void) {
     CHECK(ok(tsuiki_restore, "{\"target\":\"a.txt\",\"keep\":true}", "\"saved\":1"));
     CHECK(entries() == 10);
     CHECK(ok(tsuiki_accept, "{\"target\":\"a.txt\"}", "\"changed\":false"));
+    CHECK(ok(tsuiki_redact, "{\"text\":\"in no report\"}", "\"ok\":true,\"reports\":0"));
     CHECK(ok(tsuiki_backup, "{\"path\":\"backup.db\"}", "\"size\":"));
     CHECK(ok(tsuiki_log, "{\"n\":1}", "\"body\":\"完了\""));
     reading();
     tsuiki_close(host);
+    rebuilding();
     puts("C: ok");
     return 0;
 }

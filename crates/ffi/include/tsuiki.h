@@ -62,6 +62,15 @@ const char *tsuiki_version(void);
 int32_t tsuiki_open(const char *home, tsuiki_host **out, char **error_json);
 
 /**
+ * Reads back from the allowed files the reports that a lost, broken or older store lacks.
+ *
+ * It takes `home` as `tsuiki_open` does, and no handle, since a broken store gives none.
+ *
+ * -> `{"ok","recovered","broken_store","saved","held","warnings"}`
+ */
+int32_t tsuiki_rebuild(const char *home, char **reply_json);
+
+/**
  * Ends a handle, once no other call is using it. NULL is ignored.
  */
 void tsuiki_close(tsuiki_host *host);
@@ -74,7 +83,7 @@ void tsuiki_string_free(char *json);
 /**
  * Allows a file and adopts its text, or changes its settings.
  *
- * `{"path","sessions"?,"default"?,"encoding"?,"newline"?,"on_change"?,"format"?,"time_zone"?,"heading"?}` -> `{"target","warnings"}`
+ * `{"path","sessions"?,"default"?,"encoding"?,"newline"?,"on_change"?,"mask_secrets"?,"format"?,"time_zone"?,"heading"?}` -> `{"target","warnings"}`
  */
 int32_t tsuiki_target_add(tsuiki_host *host,
                           const char *request,
@@ -142,7 +151,7 @@ int32_t tsuiki_flush(tsuiki_host *host, const char *request, size_t len, char **
 /**
  * What is going on, and what needs a person.
  *
- * `{}` -> `{"ok","held","damaged","running","sessions"}`
+ * `{}` -> `{"ok","held","spooled","damaged","running","sessions","warnings"}`
  */
 int32_t tsuiki_status(tsuiki_host *host, const char *request, size_t len, char **reply_json);
 
@@ -176,6 +185,13 @@ int32_t tsuiki_restore(tsuiki_host *host, const char *request, size_t len, char 
  * `{"target"}` -> `{"path","changed","saved","held",...}`
  */
 int32_t tsuiki_accept(tsuiki_host *host, const char *request, size_t len, char **reply_json);
+
+/**
+ * Overwrites a text, or a report's body, in every report file and in all of the home.
+ *
+ * `{"text"}` or `{"report"}` -> `{"ok","reports","files","copies","hint","warnings"}`
+ */
+int32_t tsuiki_redact(tsuiki_host *host, const char *request, size_t len, char **reply_json);
 
 /**
  * Writes the store and the config to one new file. Writers go on meanwhile.

@@ -2,6 +2,8 @@
 export class Host {
   /** Opens `home`, else TSUIKI_HOME, else the user's data folder. */
   static open(home?: string): Promise<Host>;
+  /** Reads back from the files the reports that a lost, broken or older store lacks. */
+  static rebuild(home?: string): Promise<Rebuilt>;
   /** Allows a file and adopts its text, or changes its settings. */
   addTarget(request: AddTarget): Promise<{ target: Target; warnings: string[] }>;
   /** Registers a task and fixes its destination. With an id it is safe to repeat. */
@@ -28,6 +30,8 @@ export class Host {
   restore(request: { target: string; previous?: boolean; keep?: boolean }): Promise<Restored>;
   /** Takes a changed or missing file as it now is. */
   accept(request: { target: string }): Promise<Accepted>;
+  /** Overwrites a text, or a report's body, in every report file and in all of the home. */
+  redact(request: { text: string } | { report: number }): Promise<Redacted>;
   /** Writes the store and the config to one new file. Writers go on meanwhile. */
   backup(request: { path: string }): Promise<{ path: string; size: number }>;
   /** Waits for the calls that are under way, and ends the handle. */
@@ -54,6 +58,7 @@ export interface Target {
   encoding: "utf-8" | "shift_jis" | "utf-16le";
   newline: "lf" | "crlf" | null;
   on_change: "hold" | "restore" | "repair";
+  mask_secrets?: boolean;
   format?: "text" | "markdown" | "jsonl";
   time_zone?: string;
   heading?: string;
@@ -177,6 +182,7 @@ export interface Status {
   damaged: Verdict[];
   running: (Task & { since: string; lease?: Lease })[];
   sessions: ReportRecord[];
+  warnings: string[];
 }
 
 export interface Verdict {
@@ -212,4 +218,20 @@ export interface Accepted extends Delivery {
   path: string;
   changed: boolean;
   hint: string | null;
+}
+
+export interface Rebuilt extends Delivery {
+  ok: boolean;
+  recovered: number;
+  /** Where the old store is, if it was broken. */
+  broken_store: string | null;
+}
+
+export interface Redacted {
+  ok: boolean;
+  reports: number;
+  files: string[];
+  copies: string[];
+  hint: string;
+  warnings: string[];
 }

@@ -26,6 +26,20 @@ test("restore keeps the new text", async (t) => {
   assert.match(text(), /^過去の報告\n=== .*\nTheirs\.\n\n$/);
 });
 
+test("a broken store is rebuilt without a handle", async (t) => {
+  const { host, home } = await scene(t);
+  await host.addTask({ id: "t", title: "Work" });
+  await host.complete({ task: "t", summary: "Done." });
+  assert.ok(Array.isArray((await host.status()).warnings));
+  await host.close();
+  for (const name of readdirSync(home).filter((name) => name.startsWith("tsuiki.db"))) {
+    writeFileSync(join(home, name), "broken".repeat(999));
+  }
+  const { ok, recovered, broken_store } = await Host.rebuild(home);
+  assert.deepEqual([ok, recovered, typeof broken_store], [true, 1, "string"]);
+  await assert.rejects(Host.rebuild(join(home, "none")), TsuikiError);
+});
+
 test("many calls at once each land once", async (t) => {
   const { host, text } = await scene(t);
   const ids = [...Array(400).keys()];
@@ -54,6 +68,8 @@ test("a held report is a value, and an error has its code", async (t) => {
   assert.ok((await host.backup({ path: `${file}.db` })).size > 0);
   assert.deepEqual((await host.log()).reports, (await host.showTask({ task: "t" })).reports);
   assert.match(text(), /^過去の報告\n=== .*\nDone\.\n\n$/);
+  assert.equal((await host.redact({ text: "過去の報告" })).files.length, 1);
+  assert.match(text(), /^\[redacted\]\*{5}\n/);
   await assert.rejects(host.showTask({ task: "u" }), { code: "TASK_NOT_FOUND" });
   await assert.rejects(Host.open(file), TsuikiError);
   assert.match(version(), /^\d+\./);

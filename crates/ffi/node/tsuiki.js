@@ -29,6 +29,7 @@ const Handle = koffi.out(koffi.pointer("void *"));
 /** @type {(name: string, result: string, parameters: any[]) => Function} */
 const bind = (name, result, parameters) => promisify(library.func(name, result, parameters).async);
 const open = bind("tsuiki_open", "int32_t", ["str", Handle, Json]);
+const rebuild = bind("tsuiki_rebuild", "int32_t", ["str", Json]);
 const close = bind("tsuiki_close", "void", ["void *"]);
 
 export const version = library.func("const char *tsuiki_version()");
@@ -64,6 +65,13 @@ export class Host {
     return new Host(handle[0]);
   }
 
+  /** @param {string} [home] */
+  static async rebuild(home) {
+    const reply = [""];
+    if (await rebuild(home ?? null, reply)) throw new TsuikiError(JSON.parse(reply[0]).error);
+    return JSON.parse(reply[0]);
+  }
+
   addTarget = this.#call("target_add");
   addTask = this.#call("task_add");
   claim = this.#call("task_claim");
@@ -78,6 +86,7 @@ export class Host {
   verify = this.#call("verify");
   restore = this.#call("restore");
   accept = this.#call("accept");
+  redact = this.#call("redact");
   backup = this.#call("backup");
 
   close() {

@@ -27,6 +27,17 @@ class Wrapper(unittest.TestCase):
         self.assertEqual(self.host.restore(self.file, keep=True)["kept"], [1])
         self.assertRegex(self.text(), "^過去の報告\n=== .*\nTheirs.\n\n$")
 
+    def test_a_broken_store_is_rebuilt_without_a_handle(self) -> None:
+        self.host.complete(self.host.add_task("Work")["task"]["id"], "Done.")
+        self.assertIsInstance(self.host.status()["warnings"], list)
+        self.host.close()
+        for path in self.home.glob("tsuiki.db*"):
+            path.write_bytes(b"broken" * 999)
+        rebuilt = Host.rebuild(self.home)
+        self.assertEqual((rebuilt["ok"], rebuilt["recovered"]), (True, 1))
+        self.assertIsNotNone(rebuilt["broken_store"])
+        self.assertRaises(TsuikiError, Host.rebuild, self.home / "none")
+
     def test_threads_share_a_handle(self) -> None:
         def report(number: int) -> None:
             self.host.add_task("Work", id=number // 2, session="one")
@@ -52,6 +63,7 @@ class Wrapper(unittest.TestCase):
         self.assertEqual(host.verify()["targets"][0]["reason"], "UNEXPECTED_SHRINK")
         self.assertEqual(host.restore(self.file)["saved"], 1)
         self.assertFalse(host.accept(self.file)["changed"])
+        self.assertEqual(host.redact(report=1)["reports"], 1)
         backup = self.file.with_name("backup.db")
         self.assertEqual(host.backup(backup)["size"], backup.stat().st_size)
         self.assertEqual(host.log(n=1)["reports"], host.show_task(task["id"])["reports"])

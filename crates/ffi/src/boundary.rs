@@ -52,9 +52,13 @@ impl Call<'_> {
             let handle = handle.ok_or_else(|| null("host"))?;
             let request = input::parse(request?)?;
             let reply = handle.with(|host| call(host, &request))?;
-            Ok(Some(serde_json::to_string(&reply).expect("replies have only string keys")))
+            Ok(Some(json(&reply)))
         })
     }
+}
+
+pub(crate) fn json(reply: &impl Serialize) -> String {
+    serde_json::to_string(reply).expect("replies have only string keys")
 }
 
 /// Runs `work`, puts its JSON or its error's in `out`, and returns the result code.

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 
 use ::tsuiki_host::{Code, Error, Host, Result};
+use camino::Utf8Path;
 
 use crate::boundary::invalid;
 
@@ -29,25 +30,11 @@ pub struct tsuiki_host {
 
 impl tsuiki_host {
     pub(crate) fn open(home: Option<&CStr>) -> Result<Self> {
-        if INHERITED_CONNECTION.load(Ordering::Relaxed) {
-            let message = "this process was forked during a tsuiki call";
-            return Err(Error::new(
-                Code::Forked,
-                message,
-                "start workers with spawn or exec instead",
-            ));
-        }
-        let home = match home.map(CStr::to_str) {
-            Some(Ok(path)) => Some(camino::Utf8Path::new(path)),
-            Some(Err(_)) => return Err(invalid("home is not UTF-8", "pass the path as UTF-8")),
-            None => None,
-        };
-        #[cfg(unix)]
-        fork::install_handlers();
-        let _call = CALLS.read();
-        let host = Arc::new(Host::open(home)?);
-        open_hosts().push(Arc::clone(&host));
-        Ok(Self { host, process: std::process::id() })
+        without_handle(home, |home| {
+            let host = Arc::new(Host::open(home)?);
+            open_hosts().push(Arc::clone(&host));
+            Ok(Self { host, process: std::process::id() })
+        })
     }
 
     pub(crate) fn with<T>(&self, call: impl FnOnce(&Host) -> Result<T>) -> Result<T> {
@@ -72,6 +59,26 @@ impl tsuiki_host {
             drop(self);
         }
     }
+}
+
+/// Runs a call that opens the folder `home` itself.
+pub(crate) fn without_handle<T>(
+    home: Option<&CStr>,
+    call: impl FnOnce(Option<&Utf8Path>) -> Result<T>,
+) -> Result<T> {
+    if INHERITED_CONNECTION.load(Ordering::Relaxed) {
+        let message = "this process was forked during a tsuiki call";
+        return Err(Error::new(Code::Forked, message, "start workers with spawn or exec instead"));
+    }
+    let home = match home.map(CStr::to_str) {
+        Some(Ok(path)) => Some(Utf8Path::new(path)),
+        Some(Err(_)) => return Err(invalid("home is not UTF-8", "pass the path as UTF-8")),
+        None => None,
+    };
+    #[cfg(unix)]
+    fork::install_handlers();
+    let _call = CALLS.read();
+    call(home)
 }
 
 fn open_hosts() -> MutexGuard<'static, Vec<Arc<Host>>> {

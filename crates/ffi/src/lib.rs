@@ -52,6 +52,19 @@ pub unsafe extern "C" fn tsuiki_open(
     })
 }
 
+/// Reads back from the allowed files the reports that a lost, broken or older store lacks.
+///
+/// It takes `home` as `tsuiki_open` does, and no handle, since a broken store gives none.
+///
+/// -> `{"ok","recovered","broken_store","saved","held","warnings"}`
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tsuiki_rebuild(home: *const c_char, reply_json: *mut *mut c_char) -> i32 {
+    // SAFETY: by the header's contract, each pointer is null or valid.
+    let (home, reply) = unsafe { (boundary::c_str(home), reply_json.as_mut()) };
+    let Some(reply) = reply else { return TSUIKI_ERROR };
+    answer(Some(reply), || Ok(Some(boundary::json(&handle::without_handle(home, Host::rebuild)?))))
+}
+
 /// Ends a handle, once no other call is using it. NULL is ignored.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tsuiki_close(host: *mut tsuiki_host) {
@@ -75,7 +88,7 @@ pub unsafe extern "C" fn tsuiki_string_free(json: *mut c_char) {
 
 /// Allows a file and adopts its text, or changes its settings.
 ///
-/// `{"path","sessions"?,"default"?,"encoding"?,"newline"?,"on_change"?,"format"?,"time_zone"?,"heading"?}` -> `{"target","warnings"}`
+/// `{"path","sessions"?,"default"?,"encoding"?,"newline"?,"on_change"?,"mask_secrets"?,"format"?,"time_zone"?,"heading"?}` -> `{"target","warnings"}`
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tsuiki_target_add(
     host: *mut tsuiki_host,
@@ -205,7 +218,7 @@ pub unsafe extern "C" fn tsuiki_flush(
 
 /// What is going on, and what needs a person.
 ///
-/// `{}` -> `{"ok","held","damaged","running","sessions"}`
+/// `{}` -> `{"ok","held","spooled","damaged","running","sessions","warnings"}`
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tsuiki_status(
     host: *mut tsuiki_host,
@@ -275,6 +288,20 @@ pub unsafe extern "C" fn tsuiki_accept(
     // SAFETY: the header's contract.
     unsafe { Call::new(host, request, len, reply_json) }
         .run(|host, path: &TargetPath| host.accept(&path.target))
+}
+
+/// Overwrites a text, or a report's body, in every report file and in all of the home.
+///
+/// `{"text"}` or `{"report"}` -> `{"ok","reports","files","copies","hint","warnings"}`
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tsuiki_redact(
+    host: *mut tsuiki_host,
+    request: *const c_char,
+    len: usize,
+    reply_json: *mut *mut c_char,
+) -> i32 {
+    // SAFETY: the header's contract.
+    unsafe { Call::new(host, request, len, reply_json) }.run(Host::redact)
 }
 
 /// Writes the store and the config to one new file. Writers go on meanwhile.

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Self, TypeVar, cast
 
-from . import replies
+from . import _library, replies
 from ._library import Handle, TsuikiError, version
 
 __all__ = ["Host", "TsuikiError", "replies", "version"]
@@ -21,6 +21,11 @@ class Host:
 
     def __init__(self, home: _Path | None = None) -> None:
         self._handle: Handle | None = Handle(home)
+
+    @staticmethod
+    def rebuild(home: _Path | None = None) -> replies.Rebuilt:
+        """Reads back from the files the reports that a lost, broken or older store lacks."""
+        return cast(replies.Rebuilt, _library.rebuild(home))
 
     def __enter__(self) -> Self:
         return self
@@ -41,6 +46,7 @@ class Host:
         encoding: str | None = None,
         newline: str | None = None,
         on_change: str | None = None,
+        mask_secrets: bool | None = None,
         format: str | None = None,
         time_zone: str | None = None,
         heading: str | None = None,
@@ -55,6 +61,7 @@ class Host:
             encoding=encoding,
             newline=newline,
             on_change=on_change,
+            mask_secrets=mask_secrets,
             format=format,
             time_zone=time_zone,
             heading=heading,
@@ -184,6 +191,10 @@ class Host:
     def accept(self, target: _Path) -> replies.Accepted:
         """Takes a changed or missing file as it now is."""
         return self._call(replies.Accepted, "accept", target=target)
+
+    def redact(self, *, text: str | None = None, report: int | None = None) -> replies.Redacted:
+        """Overwrites a text, or a report's body, in every report file and in all of the home."""
+        return self._call(replies.Redacted, "redact", text=text, report=report)
 
     def backup(self, path: _Path) -> replies.BackedUp:
         """Writes the store and the config to one new file. Writers go on meanwhile."""

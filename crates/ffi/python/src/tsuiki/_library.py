@@ -48,6 +48,11 @@ def _take(code: int, text: c_char_p) -> Any:
     return reply
 
 
+def rebuild(home: str | os.PathLike[str] | None) -> Any:
+    path, reply = None if home is None else os.fsencode(home), c_char_p()
+    return _take(_library.tsuiki_rebuild(path, byref(reply)), reply)
+
+
 class Handle:
     """Closes with its last reference, so never under a call that another thread is making."""
 

@@ -149,6 +149,22 @@ class Status(TypedDict):
     damaged: list[Verdict]
     running: list[Running]
     sessions: list[Record]
+    warnings: list[str]
+
+
+class Rebuilt(Flushed):
+    ok: bool
+    recovered: int
+    broken_store: str | None
+
+
+class Redacted(TypedDict):
+    ok: bool
+    reports: int
+    files: list[str]
+    copies: list[str]
+    hint: str
+    warnings: list[str]
 
 
 class BackedUp(TypedDict):
