@@ -144,6 +144,7 @@ fn an_api_error_is_a_failed_entry() {
         for _ in 0..2 {
             assert_eq!(talk.send(event, fields.clone()).stdout, "");
         }
+        talk.send("SessionEnd", json!({}));
         assert_eq!(entries(&s), [format!("failed | Fix it: {text}")]);
     }
 }
@@ -289,4 +290,29 @@ fn an_answer_that_repeats_the_file_adds_only_its_new_text() {
     let s = scene_with("履歴\nOld.\n");
     Talk(&s, "--tool claude").turn("1", "Log it", "Read", "履歴\nOld.\nNew.");
     assert_eq!(["Old.", "New."].map(|text| s.count("a.txt", text)), [1, 1]);
+}
+
+#[test]
+fn a_call_that_the_tools_own_rule_refused_is_work() {
+    let s = scene_with("");
+    let talk = Talk(&s, "--tool claude --when work");
+    for tool in ["Read", "Write"] {
+        talk.send("PostToolBatch", json!({"tool_calls": [{"tool_name": "Grep"}, {"tool_name": tool}]}));
+        talk.send("Stop", json!({"last_assistant_message": format!("<{tool}>")}));
+    }
+    assert_eq!(["<Read>", "<Write>"].map(|text| s.count("a.txt", text)), [0, 1]);
+}
+
+#[test]
+fn only_an_error_that_copilot_did_not_get_over_is_filed() {
+    let s = scene_with("");
+    let talk = Talk(&s, "--tool copilot");
+    let fail = |text| talk.send("ErrorOccurred", json!({"error": text, "error_context": "model_call"}));
+    talk.send("UserPromptSubmit", json!({"prompt": "One"}));
+    fail("Quota");
+    talk.send("UserPromptSubmit", json!({"prompt": "Two"}));
+    fail("Busy");
+    talk.send("Stop", json!({"last_assistant_message": "Done."}));
+    talk.send("SessionEnd", json!({}));
+    assert_eq!(entries(&s), ["failed | One: Quota", "completed | Two: Done."]);
 }

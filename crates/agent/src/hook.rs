@@ -125,8 +125,9 @@ impl Hook {
                 Ok(Hooked::Told(NOTICE.into()))
             }
             Event::Request => {
+                let filed = report::turn_given_up(self, home, payload);
                 self.note_request(home, payload);
-                Ok(Hooked::Passed)
+                filed
             }
             Event::BeforeCall => self.before_call(home, payload),
             Event::AfterCall => self.after_call(home, payload),
@@ -134,6 +135,15 @@ impl Hook {
             Event::TurnEnd | Event::TurnFailed if !reports_for_itself() => Ok(Hooked::Passed),
             Event::TurnEnd => report::turn_ended(self, home, payload),
             Event::TurnFailed => report::turn_failed(self, home, payload),
+            Event::AfterRound => {
+                self.note_work(home, payload);
+                Ok(Hooked::Passed)
+            }
+            Event::Setback => {
+                report::setback(self, home, payload);
+                Ok(Hooked::Passed)
+            }
+            Event::SessionEnd => report::turn_given_up(self, home, payload),
         }
     }
 

@@ -27,6 +27,7 @@ const SHARED: &[&str] = &[
     "background_tasks",
     "type",
     "status",
+    "tool_calls",
     "tool_name",
     "tool_use_id",
     "tool_input",

@@ -101,11 +101,16 @@ impl Payload {
         }
     }
 
-    /// Whether the tool that is called can change something.
+    /// Whether the tool that is called, or one of a round's, can change something.
     pub(super) fn is_work(&self) -> bool {
-        let name = self.tool_name();
-        let is_own_mcp_tool = name.ends_with("read_reports") || name.ends_with("submit_report");
-        !is_own_mcp_tool && !self.all_hooks().any(|hooks| hooks.harmless_calls.contains(&name))
+        let can_change = |name: &str| {
+            let is_own = name.ends_with("read_reports") || name.ends_with("submit_report");
+            !is_own && !self.all_hooks().any(|hooks| hooks.harmless_calls.contains(&name))
+        };
+        match self.fields["tool_calls"].as_array() {
+            Some(calls) => calls.iter().filter_map(|it| it["tool_name"].as_str()).any(can_change),
+            None => can_change(self.tool_name()),
+        }
     }
 
     fn tool_name(&self) -> &str {

@@ -13,6 +13,7 @@ use crate::{echo, fingerprint, read_killed_runs, session_or_inherited, shorten};
 /// Files the final message, if it is one that `hook` asks for.
 pub(super) fn turn_ended(hook: &Hook, home: &Home, payload: &Payload) -> Result<Hooked> {
     let Some(text) = payload.final_message() else { return Ok(Hooked::Passed) };
+    hook.note(home, payload, |turn| turn.setback = None);
     if payload.agent_id.is_none() && payload.is_pause() {
         return Ok(Hooked::Passed);
     }
@@ -24,6 +25,23 @@ pub(super) fn turn_failed(hook: &Hook, home: &Home, payload: &Payload) -> Result
     let Some(error) = payload.error() else { return Ok(Hooked::Passed) };
     let text = payload.final_message().unwrap_or_default().to_owned();
     file(hook, home, payload, Answer::new(text, Some(error)))
+}
+
+/// Notes an error, in case the turn does not get over it.
+pub(super) fn setback(hook: &Hook, home: &Home, payload: &Payload) {
+    if let Some(error) = payload.error() {
+        hook.note(home, payload, |turn| turn.setback = Some(shorten(error, 4096)));
+    }
+}
+
+/// Files the error that the last turn did not get over, now that the conversation has moved on.
+pub(super) fn turn_given_up(hook: &Hook, home: &Home, payload: &Payload) -> Result<Hooked> {
+    let mut error = None;
+    hook.note(home, payload, |turn| error = turn.setback.take());
+    match error {
+        Some(text) => file(hook, home, payload, Answer { text, ok: false }),
+        None => Ok(Hooked::Passed),
+    }
 }
 
 fn file(hook: &Hook, home: &Home, payload: &Payload, answer: Answer) -> Result<Hooked> {

@@ -24,6 +24,8 @@ pub(super) struct Turn {
     pub(super) request: Option<Request>,
     /// The `agent_type` of the session itself, which the tool's internal helpers share.
     pub(super) own_agent: Option<String>,
+    /// An error that no final message has followed yet.
+    pub(super) setback: Option<String>,
     /// Whether work was done since the last report.
     worked: bool,
     /// The id of the turn that the last report ended, or blank if the tool has none.

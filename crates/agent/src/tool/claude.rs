@@ -33,6 +33,7 @@ pub(super) const PROFILE: Profile = Profile {
             ("PostToolUse", Event::AfterCall),
             ("PostToolUseFailure", Event::AfterCall),
             ("PreSkillShellCommand", Event::BeforeCommand),
+            ("PostToolBatch", Event::AfterRound),
             ("Stop", Event::TurnEnd),
             ("SubagentStop", Event::TurnEnd),
             ("StopFailure", Event::TurnFailed),

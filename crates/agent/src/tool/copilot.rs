@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use tsuiki_core::Body;
@@ -46,7 +47,8 @@ pub(super) const PROFILE: Profile = Profile {
             ("PostToolUseFailure", Event::AfterCall),
             ("Stop", Event::TurnEnd),
             ("SubagentStop", Event::TurnEnd),
-            ("ErrorOccurred", Event::TurnFailed),
+            ("ErrorOccurred", Event::Setback),
+("SessionEnd", Event::SessionEnd),
         ],
         calls: &[
             Call { name: "Write", kind: CallKind::Write },
@@ -128,13 +130,33 @@ fn read(payload: &Value) -> Reading {
         });
     }
     if payload["hook_event_name"] == "Stop"
-        && let Some(Ok(transcript)) = payload["transcript_path"].as_str().map(read_end)
+        && let Some(path) = payload["transcript_path"].as_str()
+        && let Ok(transcript) = read_up_to(path, payload["timestamp"].as_str())
         && let Some(event) = last_message(&transcript)
     {
         reading.message = spoken(&event).map(str::to_owned);
         reading.stamp = event["id"].as_str().map(str::to_owned);
     }
     reading
+}
+
+/// The end of a transcript, once it has caught up with the hook that fired at `time`. Copilot
+/// writes it in the background, so at first the final message may be missing.
+fn read_up_to(path: &str, time: Option<&str>) -> io::Result<Vec<u8>> {
+    for _ in 0..100 {
+        let transcript = read_end(path).unwrap_or_default();
+        // Times in this one format sort as text.
+        if events(&transcript).next().is_some_and(|last| last["timestamp"].as_str() >= time) {
+            return Ok(transcript);
+        }
+        std::thread::sleep(Duration::from_millis(30));
+    }
+    read_end(path)
+}
+
+/// A transcript's events, the last first.
+fn events(transcript: &[u8]) -> impl Iterator<Item = Value> {
+    transcript.rsplit(|&byte| byte == b'\n').filter_map(|line| input::parse(line).ok())
 }
 
 /// As much of a file's end as the longest report could take up.
@@ -150,9 +172,7 @@ fn read_end(path: &str) -> io::Result<Vec<u8>> {
 
 /// The event with the last words since the user's, which `Stop` itself does not have.
 fn last_message(transcript: &[u8]) -> Option<Value> {
-    let lines = transcript.rsplit(|&byte| byte == b'\n');
-    lines
-        .filter_map(|line| input::parse::<Value>(line).ok())
+    events(transcript)
         .filter(|event| !is_of_subagent(event))
         .take_while(|event| event["type"] != "user.message")
         .find(|event| spoken(event).is_some())
@@ -190,4 +210,26 @@ fn final_answer(events: JsonValues<'_>) -> Option<Answer> {
 fn usage(events: JsonValues<'_>) -> Option<Usage> {
     let milliseconds = last_of(events, "result")?["usage"]["sessionDurationMs"].as_f64();
     Some(Usage { milliseconds, ..Usage::default() })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn a_transcript_is_read_once_it_has_caught_up() {
+        let line = |time: &str, text: &str| {
+            json!({"type": "assistant.message", "timestamp": time, "data": {"content": text}})
+        };
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        writeln!(file, "{}", line("09:00:01", "Looking.")).unwrap();
+        let stop = json!({"hook_event_name": "Stop", "timestamp": "09:00:02", "transcript_path": file.path()});
+        let reader = std::thread::spawn(move || read(&stop).message);
+        // Gives a reader that does not wait the time to be wrong.
+        std::thread::sleep(Duration::from_millis(50));
+        writeln!(file, "{}", line("09:00:02", "Done.")).unwrap();
+        assert_eq!(reader.join().unwrap().as_deref(), Some("Done."));
+    }
 }

@@ -92,10 +92,15 @@ pub(crate) enum Event {
     AfterCall,
     /// A command is about to run, and no event will tell of its end.
     BeforeCommand,
+    /// A round of calls is over. Only this tells of a call that the tool's own rules refused.
+    AfterRound,
     /// The agent, or a subagent, gave its final message.
     TurnEnd,
     /// An error ended the turn.
     TurnFailed,
+    /// A request to the model failed. The tool may try again, and does not say if it gives up.
+    Setback,
+    SessionEnd,
 }
 
 /// How a hook stops a tool call.

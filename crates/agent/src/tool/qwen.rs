@@ -28,6 +28,7 @@ pub(super) const PROFILE: Profile = Profile {
             ("PreToolUse", Event::BeforeCall),
             ("PostToolUse", Event::AfterCall),
             ("PostToolUseFailure", Event::AfterCall),
+            ("PostToolBatch", Event::AfterRound),
             ("Stop", Event::TurnEnd),
             ("SubagentStop", Event::TurnEnd),
             ("StopFailure", Event::TurnFailed),
