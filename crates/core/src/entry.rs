@@ -126,7 +126,7 @@ impl Style {
     }
 
     pub(crate) fn encode(self, mut text: String) -> Vec<u8> {
-        if self.encoding == Encoding::ShiftJis && self.layout.is_worded() {
+        if self.encoding == Encoding::ShiftJis && self.layout != Layout::Original {
             text = shift_jis::respell(&text);
         }
         if self.layout == Layout::JsonLines {

@@ -88,10 +88,10 @@ fn shift_jis_is_respelled_in_the_new_layouts_only() {
         let Ok(body) = entry.read_back().unwrap().body(entry.bytes());
         body
     };
-    for layout in WORDED {
+    for layout in WORDED.into_iter().chain([Layout::Text]) {
         assert_eq!(read(layout).trim_end(), "～―∥－￠￡￢￥がパ\u{FA19}");
     }
-    assert!(read(Layout::Text).starts_with("&#12316;&#8212;"));
+    assert!(read(Layout::Original).starts_with("&#12316;&#8212;"));
 }
 
 #[test]
