@@ -297,7 +297,10 @@ fn a_call_that_the_tools_own_rule_refused_is_work() {
     let s = scene_with("");
     let talk = Talk(&s, "--tool claude --when work");
     for tool in ["Read", "Write"] {
-        talk.send("PostToolBatch", json!({"tool_calls": [{"tool_name": "Grep"}, {"tool_name": tool}]}));
+        talk.send(
+            "PostToolBatch",
+            json!({"tool_calls": [{"tool_name": "Grep"}, {"tool_name": tool}]}),
+        );
         talk.send("Stop", json!({"last_assistant_message": format!("<{tool}>")}));
     }
     assert_eq!(["<Read>", "<Write>"].map(|text| s.count("a.txt", text)), [0, 1]);
@@ -307,7 +310,8 @@ fn a_call_that_the_tools_own_rule_refused_is_work() {
 fn only_an_error_that_copilot_did_not_get_over_is_filed() {
     let s = scene_with("");
     let talk = Talk(&s, "--tool copilot");
-    let fail = |text| talk.send("ErrorOccurred", json!({"error": text, "error_context": "model_call"}));
+    let fail =
+        |text| talk.send("ErrorOccurred", json!({"error": text, "error_context": "model_call"}));
     talk.send("UserPromptSubmit", json!({"prompt": "One"}));
     fail("Quota");
     talk.send("UserPromptSubmit", json!({"prompt": "Two"}));

@@ -104,7 +104,9 @@ pub(super) const PROFILE: Profile = Profile {
 };
 
 pub(super) fn read(payload: &Value) -> Reading {
-    let error = [&payload["error_details"], &payload["error"]].into_iter().find_map(error_text);
+    // The code says nothing that the tool's own message does not.
+    let words = [&payload["error_details"], &payload["last_assistant_message"], &payload["error"]];
+    let error = words.into_iter().filter_map(error_text).find(|text| !text.trim().is_empty());
     Reading { turn: id_text(&payload["prompt_id"]), error, ..Reading::default() }
 }
 

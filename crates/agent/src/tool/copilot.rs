@@ -48,7 +48,7 @@ pub(super) const PROFILE: Profile = Profile {
             ("Stop", Event::TurnEnd),
             ("SubagentStop", Event::TurnEnd),
             ("ErrorOccurred", Event::Setback),
-("SessionEnd", Event::SessionEnd),
+            ("SessionEnd", Event::SessionEnd),
         ],
         calls: &[
             Call { name: "Write", kind: CallKind::Write },
@@ -220,9 +220,7 @@ mod tests {
 
     #[test]
     fn a_transcript_is_read_once_it_has_caught_up() {
-        let line = |time: &str, text: &str| {
-            json!({"type": "assistant.message", "timestamp": time, "data": {"content": text}})
-        };
+        let line = |time: &str, text: &str| json!({"type": "assistant.message", "timestamp": time, "data": {"content": text}});
         let mut file = tempfile::NamedTempFile::new().unwrap();
         writeln!(file, "{}", line("09:00:01", "Looking.")).unwrap();
         let stop = json!({"hook_event_name": "Stop", "timestamp": "09:00:02", "transcript_path": file.path()});
