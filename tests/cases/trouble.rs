@@ -81,6 +81,7 @@ fn waiting_for_git_is_no_trouble() {
     s.commit();
     s.write("repo/.git/MERGE_HEAD", s.git("rev-parse HEAD"));
     assert_held(&s.report("2", "Waits."), "GIT_IN_PROGRESS");
+    assert_eq!(problems(&s), serde_json::json!([]));
     fs::remove_file(s.path("repo/.git/MERGE_HEAD")).unwrap();
     s.ok("flush");
 
@@ -92,6 +93,7 @@ fn waiting_for_git_is_no_trouble() {
 #[test]
 fn a_program_that_cannot_start_is_named_and_tried_again() {
     let s = scene_telling(r#"["no-such-notifier"]"#);
+    assert_has(&problems(&s), "no-such-notifier");
     s.write("a.txt", "");
     assert_held(&s.report("1", "Done."), "UNEXPECTED_SHRINK");
     assert_has(&s.json(3, "status")["warnings"], "could not be started");
@@ -118,4 +120,84 @@ fn the_service_is_planned_written_and_removed() {
     s.ok("setup --remove watch");
     assert!(!file.exists());
     s.json(1, "setup watch --session one");
+}
+
+/// What `doctor` wants a person for, but for the disk that the tests happen to run on.
+fn problems(s: &Scene) -> Value {
+    let reply = s.run("--json doctor");
+    let mut checks = reply.json["checks"].as_array().unwrap().clone();
+    checks.retain(|check| check["level"] == "problem");
+    assert_eq!(reply.code, if checks.is_empty() { 0 } else { 3 });
+    assert!(checks.iter().all(|check| check["fix"].is_string()));
+    checks.retain(|check| check["name"] != "file system" && check["name"] != "free space");
+    checks.into()
+}
+
+#[test]
+fn doctor_names_each_fault_of_the_home_and_fixes_none() {
+    let s = scene();
+    assert_has(&problems(&s), "there is no home");
+    assert_eq!(s.json(3, "doctor")["checks"].as_array().unwrap().len(), 1);
+    assert!(!s.path("home").exists());
+
+    let s = scene_with("Old text.\n");
+    assert_eq!(problems(&s), serde_json::json!([]));
+    s.write("a.txt", "");
+    s.report("1", "Done.");
+    let found = problems(&s);
+    assert_has(&found[0]["fix"], "tsuiki restore");
+    assert_eq!((&found[1]["name"], s.text("a.txt").as_str()), (&"held".into(), ""));
+
+    s.write("home/tsuiki.db", "");
+    assert_has(&problems(&s)[0]["fix"], "tsuiki rebuild");
+    s.write("home/config.toml", "{ broken");
+    s.write("home/tsuiki.db", "broken ".repeat(200));
+    let found = problems(&s);
+    assert_eq!([&found[0]["name"], &found[1]["name"]], ["config", "store"]);
+}
+
+#[test]
+fn doctor_reads_the_hooks_of_each_tool_for_the_project_and_the_user() {
+    for tool in ["claude", "codex --user", "gemini", "cursor"] {
+        let s = scene_with("");
+        s.ok("target add a.txt --session one");
+        let file = s.ok(&format!("setup {tool} --session one"))["path"].take();
+        let file = file.as_str().unwrap();
+        assert_eq!(problems(&s), serde_json::json!([]));
+
+        let sound = s.text(file);
+        for (from, to, finding) in [
+            ("tsuiki-under-test", "gone/tsuiki", "no such program"),
+            ("/home ", "/moved ", "which is no home"),
+            ("--session=one", "--session=two", "has no destination"),
+            ("{", "{{", "cannot be used"),
+        ] {
+            s.write(file, sound.replace(from, to));
+            assert_has(&problems(&s), finding);
+        }
+        s.write(file, sound.replacen(" hook ", " status ", 1));
+        assert_has(&problems(&s)[0]["fix"], &format!("`tsuiki setup {tool}`"));
+    }
+}
+
+#[test]
+fn doctor_reads_the_command_of_a_plugin() {
+    let s = scene_with("");
+    let file = s.ok("setup opencode")["path"].take();
+    let file = file.as_str().unwrap();
+    assert_eq!(problems(&s), serde_json::json!([]));
+    s.write(file, s.text(file).replace("tsuiki-under-test", "gone/tsuiki"));
+    assert_has(&problems(&s), "no such program");
+}
+
+#[cfg(unix)]
+#[test]
+fn doctor_sees_that_a_clone_lacks_the_alias_of_shared_hooks() {
+    let Some(s) = tsuiki_tests::Repository::new(scene_with("")) else {
+        return eprintln!("skipped: no git");
+    };
+    s.run_in("repo", "setup gemini").exited(0);
+    assert!(s.run_in("repo", "doctor").stdout.contains("ok       hooks: "));
+    s.git("config --unset alias.tsuiki-hook");
+    assert!(s.run_in("repo", "doctor").exited(3).stdout.contains("alias that this clone lacks"));
 }

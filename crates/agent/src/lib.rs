@@ -5,8 +5,10 @@
 //! - [`serve_mcp`] is for tools without hooks.
 //! - [`setup_git`] makes the files in a repository follow git.
 //! - [`audit`] finds the instructions that tell agents to write the files themselves.
+//! - [`doctor`] checks the home, the guard and the installed hooks.
 
 mod audit;
+mod doctor;
 mod echo;
 #[doc(hidden)]
 pub mod git;
@@ -18,6 +20,7 @@ mod setup;
 mod tool;
 
 pub use audit::{Audited, Finding, Source, audit};
+pub use doctor::{Checkup, doctor};
 #[doc(inline)]
 pub use git::{GitChanges, GitSetup, setup_git};
 pub use hook::{Hook, HookReply, Hooked, When, hook};

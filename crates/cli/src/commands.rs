@@ -6,6 +6,7 @@
 mod agents;
 mod backup;
 mod completions;
+mod doctor;
 mod git;
 mod log;
 mod rebuild;
@@ -86,6 +87,8 @@ pub(crate) enum Command {
     Git(git::GitCommand),
     /// List the instructions that tell agents to write a report file
     Audit(agents::AuditArgs),
+    /// Check the home, the file systems, the guard and the hooks, and name each fix
+    Doctor,
     /// Print completions for a shell
     Completions(completions::CompletionsArgs),
 }
@@ -113,6 +116,7 @@ impl Command {
             Self::Setup(args) => setup::setup(context, args),
             Self::Git(command) => git::run(context, command),
             Self::Audit(args) => agents::audit(context, args),
+            Self::Doctor => doctor::doctor(context),
             Self::Completions(args) => completions::print(args),
         }
     }

@@ -19,6 +19,8 @@ pub(super) struct SettingsFile {
     pub(super) after: String,
     /// The words of each of tsuiki's hooks there, before the change.
     pub(super) commands: Vec<Vec<String>>,
+    /// Whether every event had one.
+    pub(super) is_complete: bool,
     rules: Option<DenyRules>,
 }
 
@@ -41,6 +43,7 @@ impl SettingsFile {
             after: before.clone(),
             before,
             commands: by_event.concat(),
+            is_complete: by_event.iter().all(|hooks| !hooks.is_empty()),
             rules: None,
         })
     }
