@@ -193,6 +193,21 @@ fn a_kill_while_following_loses_nothing() {
 }
 
 #[test]
+fn a_second_command_in_the_middle_of_following_is_no_alarm() {
+    let Some(r) = followed("") else { return };
+    r.git("branch side");
+    r.report("t", "On the trunk.");
+    r.commit();
+    r.git("switch -q side");
+    r.add("u");
+    let paused = r.pause("git.read", "complete u --summary Next.");
+    r.git("merge -q main");
+    paused.resume().exited(0);
+    assert_calm(&r);
+    assert_eq!((r.count(FILE, "On the trunk."), r.count(FILE, "Next.")), (1, 1));
+}
+
+#[test]
 fn a_delivery_to_an_unchanged_file_needs_no_git() {
     let Some(r) = followed("") else { return };
     r.report("t", "First.");

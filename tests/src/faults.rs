@@ -68,7 +68,7 @@ const STEPS: &[&[&str]] = &[
     &INBOX,
     &STORE,
     &SPOOL,
-    &["git.rewound"],
+    &["git.read", "git.rewound"],
 ];
 /// The points that are I/O, and so can fail.
 const OPERATIONS: [&str; 6] = ["write", "truncate", "sync", "sync-name", "commit", "sync-store"];

@@ -12,7 +12,7 @@ use std::time::Duration;
 use camino::Utf8Path;
 use judge::{Cause, Checkout};
 use tsuiki_append::ReportFile;
-use tsuiki_core::{Digest, Edges, Reason, Settler, Source, fault};
+use tsuiki_core::{Digest, Edges, Reason, Settler, Source, Stamp, fault};
 use tsuiki_git::{Version, operation_in};
 use tsuiki_store::GitState;
 
@@ -51,9 +51,13 @@ impl LockedTarget<'_> {
                     continue;
                 }
             };
-            let message = format!("a git {operation} is under way at {}", self.target.path);
-            return Err(Error::without_hint(Reason::GitInProgress, message));
+            return Err(self.in_progress(operation));
         }
+    }
+
+    fn in_progress(&self, operation: &str) -> Error {
+        let message = format!("a git {operation} is under way at {}", self.target.path);
+        Error::without_hint(Reason::GitInProgress, message)
     }
 
     /// Passes on why the file cannot be opened, or says that git has taken it away for now.
@@ -66,25 +70,15 @@ impl LockedTarget<'_> {
         if !damage.is_changed_text() || self.ledger.state().needs_restore() {
             return Err(damage);
         }
-        let size = file.map(ReportFile::stamp).transpose()?.map(|stamp| stamp.size());
+        let stamp = file.map(ReportFile::stamp).transpose()?;
+        let size = stamp.map(Stamp::size);
         if size.max(Some(self.ledger.mark())) > Some(MAX_LEN) {
             return Err(damage);
         }
         let Some(mut state) = self.git_state()? else { return Err(self.suggest_git(file, damage)) };
         let bytes = file.zip(size).map(|(file, size)| file.read(0..size)).transpose()?;
         let history = self.history().read(0..self.ledger.mark())?;
-        let mut checkout = Checkout::of(&self.target.path)?;
-        let mut cause = checkout.judge(&state, &history, bytes.as_deref())?;
-        if cause == Cause::Other && self.is_rotation_again(&checkout, &history, bytes.as_deref())? {
-            cause = Cause::Git;
-        }
-        if cause == Cause::Other && checkout.was_just_changed() {
-            // git replaces the files first, and moves HEAD a moment later.
-            fault::sleep(Duration::from_millis(200));
-            self.yield_to_git()?;
-            checkout = Checkout::of(&self.target.path)?;
-            cause = checkout.judge(&state, &history, bytes.as_deref())?;
-        }
+        let (checkout, cause) = self.find_cause(&state, &history, bytes.as_deref(), stamp)?;
         match (cause, bytes) {
             (Cause::Git, Some(bytes)) => {
                 remember(&mut state.left, Digest::of(&history).to_string());
@@ -102,6 +96,43 @@ impl LockedTarget<'_> {
                 }
                 Err(damage)
             }
+        }
+    }
+
+    /// Who turned `history` into `file`, which was read as of `stamp`.
+    ///
+    /// git replaces the files first and moves HEAD last, and the next command may follow at once.
+    /// So while it is busy, what it does not explain is damage only if it stays that way.
+    fn find_cause(
+        &self,
+        state: &GitState,
+        history: &[u8],
+        file: Option<&[u8]>,
+        stamp: Option<Stamp>,
+    ) -> Result<(Checkout, Cause)> {
+        let start = fault::instant();
+        fault::step("git.read");
+        let mut has_waited = false;
+        loop {
+            let is_overdue = fault::instant() - start >= PATIENCE;
+            let checkout = Checkout::of(&self.target.path)?;
+            if checkout.judge(state, history, file)? == Cause::Git
+                || self.is_rotation_again(&checkout, history, file)?
+            {
+                return Ok((checkout, Cause::Git));
+            }
+            self.yield_to_git()?;
+            if !checkout.was_changed_within(PATIENCE + (fault::instant() - start)) {
+                return Ok((checkout, Cause::Other));
+            }
+            if self.current_stamp() != stamp {
+                return Err(self.in_progress("command"));
+            }
+            if has_waited && (is_overdue || !checkout.is_only_staged(file)?) {
+                return Ok((checkout, Cause::Other));
+            }
+            fault::sleep(Duration::from_millis(200));
+            has_waited = true;
         }
     }
 
@@ -151,8 +182,12 @@ impl LockedTarget<'_> {
     }
 
     fn is_as_last_seen(&self) -> bool {
-        let stamp = ReportFile::open(&self.target.path).and_then(|file| file.stamp());
-        stamp.is_ok_and(|stamp| self.ledger.stamp == Some(stamp))
+        self.current_stamp().is_some_and(|stamp| self.ledger.stamp == Some(stamp))
+    }
+
+    /// That of the file to which the path leads now.
+    fn current_stamp(&self) -> Option<Stamp> {
+        ReportFile::open(&self.target.path).and_then(|file| file.stamp()).ok()
     }
 
     /// Winds the ledger back to the segments that `bytes` starts with, and returns their edges.

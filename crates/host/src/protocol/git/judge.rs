@@ -150,10 +150,16 @@ impl Checkout {
         }
     }
 
-    /// Whether a git command has only just written the index.
-    pub(super) fn was_just_changed(&self) -> bool {
+    /// Whether a git command has written the index within the last `period`.
+    pub(super) fn was_changed_within(&self, period: Duration) -> bool {
         let written = self.repo.git_dir().join("index").metadata().and_then(|it| it.modified());
-        written.is_ok_and(|at| at.elapsed().is_ok_and(|age| age < Duration::from_millis(500)))
+        written.is_ok_and(|at| at.elapsed().is_ok_and(|age| age < period))
+    }
+
+    /// Whether the index has `file` and HEAD has not, as just before git moves HEAD.
+    pub(super) fn is_only_staged(&self, file: Option<&[u8]>) -> Result<bool> {
+        let staged = self.repo.version(":0", &self.name).unwrap_or_default();
+        Ok(staged == file.map(Version::new) && staged != self.committed()?)
     }
 
     /// Whether the checked-out commit has another version of the file than the last vetted one.
