@@ -11,7 +11,7 @@ pub(super) fn names_driver(path: &Utf8Path) -> Result<bool> {
     Ok(String::from_utf8_lossy(&read(path)?).contains(&format!("merge={DRIVER}")))
 }
 
-/// Adds or removes the line for each of `names`.
+/// Adds or removes the lines for each of `names`.
 pub(super) fn plan(plan: &mut Plan, path: &Utf8Path, names: &[String]) -> Result<()> {
     let before = read(path)?;
     if before.contains(&0) {
@@ -20,8 +20,8 @@ pub(super) fn plan(plan: &mut Plan, path: &Utf8Path, names: &[String]) -> Result
     }
     let newline: &[u8] = if before.contains(&b'\r') { b"\r\n" } else { b"\n" };
     let mut text = before.clone();
-    for name in names {
-        let own = format!("{} merge={DRIVER}", pattern(name));
+    for glob in names.iter().flat_map(|name| globs(name)) {
+        let own = format!("{} merge={DRIVER}", quote(glob));
         let is_own = |line: &[u8]| {
             line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(line).trim_ascii() == own.as_bytes()
         };
@@ -43,15 +43,29 @@ pub(super) fn plan(plan: &mut Plan, path: &Utf8Path, names: &[String]) -> Result
     Ok(())
 }
 
-/// The pattern that matches the file `name` and no other.
-fn pattern(name: &str) -> String {
-    let mut glob = String::from("/");
-    for c in name.chars() {
+/// The patterns for the file `name` and for its rotated files. Two branches that both rotate in one
+/// month each add a file of the same name.
+fn globs(name: &str) -> [String; 2] {
+    let extension_len = Utf8Path::new(name).extension().map_or(0, |it| ".".len() + it.len());
+    let (stem, extension) = name.split_at(name.len() - extension_len);
+    let (stem, extension) = (escape(stem), escape(extension));
+    let date = "[0-9][0-9][0-9][0-9]-[0-9][0-9]*";
+    [format!("/{stem}{extension}"), format!("/{stem}.{date}{extension}")]
+}
+
+fn escape(text: &str) -> String {
+    let mut glob = String::new();
+    for c in text.chars() {
         if matches!(c, '*' | '?' | '[' | '\\') {
             glob.push('\\');
         }
         glob.push(c);
     }
+    glob
+}
+
+/// White space would end the pattern.
+fn quote(glob: String) -> String {
     if !glob.contains([' ', '\t', '\r', '\n']) {
         return glob;
     }
