@@ -2,7 +2,7 @@
 
 mod reader;
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::convert::Infallible;
 use std::ops::Range;
 
@@ -14,6 +14,9 @@ use crate::{Encoding, Entry, Header, ReportId, Style};
 pub(crate) const BLOCK: u64 = 256 << 10;
 /// The report number ends within this many characters of the start of any header.
 const HEADER_PEEK: usize = 72;
+/// After this many headers that name a report and start no copy of it, the rest are foreign text.
+/// Each costs a rendering of the report, and a text may be made of nothing else.
+const MAX_FALSE_HEADERS: u8 = 8;
 
 /// The text being settled.
 pub trait Source {
@@ -74,6 +77,8 @@ pub struct Settler<'a, S: ?Sized> {
     openings: Openings,
     /// Planned entries not found yet, in the order they were to be written.
     missing: VecDeque<&'a Entry>,
+    /// By report, how many headers started none of its [alternatives](Source::alternatives).
+    false_headers: HashMap<ReportId, u8>,
     /// Whether the file can still be appended to, which [`Piece::Unfinished`] needs.
     may_finish: bool,
     /// Everything before this offset has been returned as pieces.
@@ -101,6 +106,7 @@ impl<'a, S: Source + ?Sized> Settler<'a, S> {
             encoding,
             openings: Openings::new(encoding),
             missing: planned.iter().collect(),
+            false_headers: HashMap::new(),
             may_finish: true,
             returned: range.start,
             scanned: range.start,
@@ -188,12 +194,18 @@ impl<'a, S: Source + ?Sized> Settler<'a, S> {
                 cut = Some(Found { piece: Piece::Cut(report), end: at });
             }
         }
-        if let Some(report) = named {
-            for entry in self.source.alternatives(report)? {
-                let matched = self.matching_len(at, &entry)?;
+        if let Some(report) = named
+            && self.false_headers.get(&report) != Some(&MAX_FALSE_HEADERS)
+        {
+            let alternatives = self.source.alternatives(report)?;
+            for entry in &alternatives {
+                let matched = self.matching_len(at, entry)?;
                 if matched >= entry.len_without_blank_line() {
-                    return Ok(Some(self.mark_found(at, &entry, matched)));
+                    return Ok(Some(self.mark_found(at, entry, matched)));
                 }
+            }
+            if !alternatives.is_empty() {
+                *self.false_headers.entry(report).or_default() += 1;
             }
         }
         Ok(cut)

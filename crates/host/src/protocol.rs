@@ -65,7 +65,7 @@ pub(crate) use check::Depth;
 pub(crate) use complete::{Completion, Receipt, ReportStatus};
 pub(crate) use durable::Durable;
 pub(crate) use flush::Delivery;
-pub(crate) use history::{BLOCK, FileSource, History, blocks};
+pub(crate) use history::{BLOCK, CachedHistory, FileSource, History, blocks};
 pub(crate) use home_files::{create_home, save_config};
 pub(crate) use locked::{LockedTarget, TargetLock};
 pub(crate) use prune::Pruning;

@@ -1,5 +1,7 @@
 //! Reading `config.toml`.
 
+use std::collections::HashMap;
+
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 use tsuiki_core::{
@@ -103,6 +105,10 @@ pub(crate) struct Config {
     pub(crate) source: Option<Vec<u8>>,
     pub(crate) destinations: Destinations,
     pub(crate) targets: Vec<Target>,
+    /// Where each path stands in `targets`.
+    places: HashMap<AllowedPath, usize>,
+    /// Where the default does.
+    default: Option<usize>,
 }
 
 type Problem = Box<dyn std::error::Error + Send + Sync>;
@@ -136,12 +142,13 @@ impl Config {
         }
         let default = destinations.resolve(None, None).ok();
         let mut targets = Vec::<Target>::new();
+        let mut places = HashMap::new();
         for table in written.targets {
             let path = destinations.allowlist().check(table.path)?;
             if home.owns(&path) {
                 return Err(format!("{path} is one of tsuiki's own files").into());
             }
-            if targets.iter().any(|listed| listed.path == path) {
+            if places.insert(path.clone(), targets.len()).is_some() {
                 return Err(format!("{path} is listed twice").into());
             }
             for session in &table.sessions {
@@ -165,7 +172,8 @@ impl Config {
                 on_trouble: table.on_trouble,
             });
         }
-        Ok(Self { source, destinations, targets })
+        let default = default.map(|path| places[&path]);
+        Ok(Self { source, destinations, targets, places, default })
     }
 
     pub(crate) fn target(&self, path: &str) -> Result<&Target, NotAllowed> {
@@ -182,12 +190,12 @@ impl Config {
     }
 
     fn listed(&self, path: &AllowedPath) -> &Target {
-        let target = self.targets.iter().find(|target| target.path == *path);
-        target.expect("the allowlist is made of the targets")
+        // The allowlist is made of the targets.
+        &self.targets[self.places[path]]
     }
 
     pub(crate) fn default_target(&self) -> Option<&Target> {
-        self.targets.iter().find(|target| target.default)
+        self.default.map(|place| &self.targets[place])
     }
 }
 

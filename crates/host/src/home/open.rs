@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
 use camino::Utf8Path;
-use tsuiki_core::fault;
+use tsuiki_core::{Stamp, fault};
 use tsuiki_store::{ErrorKind, Store};
 
 use super::progress::ShowProgress;
@@ -24,9 +24,14 @@ const RECONNECT_PATIENCE: Duration = Duration::from_secs(15);
 /// A home in use.
 pub(crate) struct OpenHome {
     home: Home,
-    config: Mutex<Option<Arc<Config>>>,
+    config: Mutex<Option<KnownConfig>>,
     idle: Arc<Pool>,
     pub(crate) show_progress: Box<ShowProgress>,
+}
+
+struct KnownConfig {
+    config: Arc<Config>,
+    stamp: Option<Stamp>,
 }
 
 impl OpenHome {
@@ -41,17 +46,20 @@ impl OpenHome {
         &self.home
     }
 
-    /// The config as it is now. It is parsed again only if its bytes have changed.
+    /// The config as it is now. It is read again only if its file may have changed, and parsed
+    /// again only if its bytes have.
     pub(crate) fn config(&self) -> Result<Arc<Config>> {
-        let source = self.home.read_config()?;
-        let mut cached = locked(&self.config);
-        if let Some(config) = &*cached
-            && config.source == source
-        {
-            return Ok(Arc::clone(config));
-        }
-        let config = Arc::new(Config::parse(&self.home, source)?);
-        *cached = Some(Arc::clone(&config));
+        // Before the read, so that a change during the read moves it.
+        let stamp = settled_stamp(&self.home.config());
+        let mut known = locked(&self.config);
+        let config = match &*known {
+            Some(known) if stamp.is_some() && known.stamp == stamp => Arc::clone(&known.config),
+            known => match (known, self.home.read_config()?) {
+                (Some(known), source) if known.config.source == source => Arc::clone(&known.config),
+                (_, source) => Arc::new(Config::parse(&self.home, source)?),
+            },
+        };
+        *known = Some(KnownConfig { config: Arc::clone(&config), stamp });
         Ok(config)
     }
 
@@ -129,6 +137,24 @@ impl Drop for OpenHome {
         pools.retain(|pool| pool.as_ptr() != Arc::as_ptr(&self.idle));
         // Frees the list with the last handle, so that leak checkers see nothing left.
         pools.shrink_to_fit();
+    }
+}
+
+/// The stamp of a file, if any further change is sure to move it. That takes a time that no
+/// program can set back, and one that is older than the coarsest tick of any file system's clock.
+fn settled_stamp(path: &Utf8Path) -> Option<Stamp> {
+    cfg_select! {
+        unix => {
+            use std::os::unix::fs::MetadataExt;
+            let file = path.metadata().ok()?;
+            let now = tsuiki_core::Timestamp::from(std::time::SystemTime::now()).unix();
+            let changed = [file.ctime(), file.ctime_nsec()].map(i64::cast_unsigned);
+            (file.ctime() < now - 2).then(|| Stamp::new([file.dev(), file.ino()], file.len(), changed))
+        }
+        _ => {
+            let _ = path;
+            None
+        }
     }
 }
 

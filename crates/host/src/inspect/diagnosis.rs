@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use serde::Serialize;
 use tsuiki_append::ReportFile;
-use tsuiki_core::{Encoding, Piece, ReportId, Settler};
+use tsuiki_core::{Encoding, Piece, ReportId, Settler, Source};
 
 use super::Detail;
 use crate::Result;
 use crate::home::Pass;
-use crate::protocol::{FileSource, History, blocks};
+use crate::protocol::{CachedHistory, FileSource, History, blocks};
 
 /// The most of each side that a diff, or the guess between edit and replacement, looks at.
 const WINDOW: u64 = 1 << 20;
@@ -136,8 +136,9 @@ impl Comparison<'_> {
     }
 
     fn common_suffix(&self, mark: u64, size: u64, most: u64) -> Result<u64> {
+        let history = CachedHistory::new(self.history);
         for back in blocks(0..most) {
-            let old = self.history.read(mark - back.end..mark - back.start)?;
+            let old = history.read(mark - back.end..mark - back.start)?;
             let new = self.read(size - back.end..size - back.start)?;
             if old != new {
                 let same = old.iter().rev().zip(new.iter().rev()).take_while(|(a, b)| a == b);
@@ -154,8 +155,9 @@ impl Comparison<'_> {
             bytes.chunks(cr.len()).filter(|unit| **unit != *cr).flatten().copied().collect()
         };
         let (mut ahead, mut found) = (blocks(start..size), Vec::new());
+        let history = CachedHistory::new(self.history);
         for block in blocks(start..self.history.ledger.mark()) {
-            let wanted = without_cr(self.history.read(block)?);
+            let wanted = without_cr(history.read(block)?);
             while found.len() < wanted.len() {
                 let Some(block) = ahead.next() else { return Ok(false) };
                 found.extend(without_cr(self.read(block)?));

@@ -8,14 +8,12 @@ use std::time::Duration;
 
 use camino::Utf8Path;
 use tsuiki_append::ReportFile;
-use tsuiki_core::{
-    Body, EntryReader, FoundEntry, Header, Outcome, ReportId, Source, Task, Timestamp,
-};
+use tsuiki_core::{Body, EntryReader, FoundEntry, Header, Outcome, ReportId, Task, Timestamp};
 use tsuiki_store::{HighWater, Indexed, Submission};
 
-use super::{FileSource, History, LockedTarget, Protocol, TargetLock};
+use super::{CachedHistory, FileSource, History, LockedTarget, Protocol, TargetLock};
+use crate::Result;
 use crate::home::Target;
-use crate::{Error, Result};
 
 /// How much of the end of a damaged file is searched for numbers. The highest stand last.
 const DAMAGED_TAIL: u64 = 32 << 20;
@@ -166,37 +164,9 @@ impl History<'_> {
     }
 }
 
-/// A history to read entries from. It keeps the last stretch that it read, since the store can
-/// only give whole chunks, and one chunk has hundreds of entries.
-struct CachedHistory<'a> {
-    history: History<'a>,
-    /// Where the stretch starts, and its bytes.
-    stretch: std::cell::RefCell<(u64, Vec<u8>)>,
-}
-
-impl<'a> CachedHistory<'a> {
-    fn new(history: History<'a>) -> Self {
-        Self { history, stretch: Default::default() }
-    }
-
+impl CachedHistory<'_> {
     fn entry(&self, indexed: &Indexed) -> Result<Option<FoundEntry>> {
         let encoding = self.history.ledger.encoding.unwrap_or_default();
         EntryReader::new(self, indexed.range.clone(), encoding).next().transpose()
-    }
-}
-
-impl Source for CachedHistory<'_> {
-    type Error = Error;
-
-    fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {
-        let (start, bytes) = &mut *self.stretch.borrow_mut();
-        if range.start < *start || range.end > *start + bytes.len() as u64 {
-            // The reader looks a few bytes back, to see whether a header starts a line.
-            let from = range.start.saturating_sub(4);
-            let end = self.history.ledger.mark().min(range.end + super::BLOCK);
-            *bytes = self.history.read(from..end)?;
-            *start = from;
-        }
-        Ok(bytes[(range.start - *start) as usize..(range.end - *start) as usize].to_vec())
     }
 }

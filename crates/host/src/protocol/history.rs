@@ -1,5 +1,6 @@
 //! A ledger's confirmed bytes, read and compared in bounded memory.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use tsuiki_append::ReportFile;
@@ -96,6 +97,54 @@ impl<'a> History<'a> {
         let (wanted, found) =
             (self.store.segment_bytes(&segment)?, file.read(start..end.min(size))?);
         Ok(start + wanted.iter().zip(&found).take_while(|(a, b)| a == b).count() as u64)
+    }
+}
+
+/// A history to read in small steps. The store gives only whole segments, which may be many
+/// times as long, so this keeps those of the last read.
+pub(crate) struct CachedHistory<'a> {
+    pub(super) history: History<'a>,
+    kept: RefCell<Kept>,
+}
+
+#[derive(Default)]
+struct Kept {
+    range: Range<u64>,
+    bytes: Vec<u8>,
+}
+
+impl<'a> CachedHistory<'a> {
+    pub(crate) fn new(history: History<'a>) -> Self {
+        Self { history, kept: RefCell::default() }
+    }
+
+    /// The whole segments that `range` touches.
+    fn fetch(&self, range: &Range<u64>) -> Result<Kept> {
+        let History { store, ledger } = self.history;
+        let mut kept = Kept { range: range.start..range.start, bytes: Vec::new() };
+        for segment in store.segments(ledger, range.start)? {
+            let segment = segment?;
+            if segment.range.start >= range.end {
+                break;
+            }
+            kept.range = kept.range.start.min(segment.range.start)..segment.range.end;
+            kept.bytes.append(&mut store.segment_bytes(&segment)?);
+        }
+        Ok(kept)
+    }
+}
+
+impl Source for CachedHistory<'_> {
+    type Error = Error;
+
+    fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {
+        let mut kept = self.kept.borrow_mut();
+        if range.start < kept.range.start || range.end > kept.range.end {
+            // With a margin, for a reader that looks a few bytes back or goes on in short steps.
+            *kept = self.fetch(&(range.start.saturating_sub(4)..range.end + BLOCK))?;
+        }
+        let at = |offset: u64| (offset.min(kept.range.end) - kept.range.start) as usize;
+        Ok(kept.bytes[at(range.start)..at(range.end)].to_vec())
     }
 }
 
