@@ -1,6 +1,7 @@
 //! The product's cases, each with real processes and files.
 
 mod audit;
+mod batches;
 mod cli;
 mod crashes;
 mod damage;

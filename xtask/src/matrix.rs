@@ -41,6 +41,8 @@ struct Tally {
     batches: u64,
     /// How often a simulated caller got its answer from the lock holder.
     served: u64,
+    /// How often one got it from another thread of its handle.
+    shared: u64,
 }
 
 impl AddAssign for Tally {
@@ -50,6 +52,7 @@ impl AddAssign for Tally {
         self.schedules += more.schedules;
         self.batches += more.batches;
         self.served += more.served;
+        self.shared += more.shared;
     }
 }
 
@@ -98,10 +101,12 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         let name = describe(&cell, options);
         match result {
             Ok(tally) => {
-                let Tally { reports, kills, batches, served, .. } = tally;
+                let Tally { reports, kills, batches, served, shared, .. } = tally;
                 println!("{number:4}  {name:74} {reports:7} {kills:6} {seconds:6.1}s  ok");
                 if batches > 0 {
-                    println!("      group commit: {batches} batches, {served} callers served");
+                    println!(
+                        "      group commit: {batches} batches, {served} processes and {shared} threads served"
+                    );
                 }
                 total += tally;
             }

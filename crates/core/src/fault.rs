@@ -4,6 +4,7 @@
 //! `faults` feature is on *and* the build has debug assertions, every function only does its work.
 
 use std::io;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
 use camino::Utf8Path;
@@ -43,6 +44,11 @@ pub trait Hook: Send + Sync {
     /// Waits for another writer.
     fn sleep(&self, time: Duration) {
         std::thread::sleep(time);
+    }
+
+    /// Whether only one thread runs at a time, and the others only while it sleeps.
+    fn takes_turns(&self) -> bool {
+        false
     }
 
     /// The clock that measures such waits.
@@ -98,6 +104,22 @@ pub fn sleep(time: Duration) {
         Some(hook) => hook.sleep(time),
         None => std::thread::sleep(time),
     }
+}
+
+/// Waits up to `time` for another thread to signal, with `mutex` unlocked. It may return early.
+#[inline]
+pub fn wait<'a, T>(
+    signal: &Condvar,
+    mutex: &'a Mutex<T>,
+    guard: MutexGuard<'a, T>,
+    time: Duration,
+) -> MutexGuard<'a, T> {
+    if let Some(hook) = hook().filter(|hook| hook.takes_turns()) {
+        drop(guard);
+        hook.sleep(time.min(Duration::from_micros(500)));
+        return mutex.lock().unwrap_or_else(PoisonError::into_inner);
+    }
+    signal.wait_timeout(guard, time).unwrap_or_else(PoisonError::into_inner).0
 }
 
 /// [`Instant::now`], on a clock that a simulation can drive.

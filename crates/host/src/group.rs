@@ -1,7 +1,8 @@
 //! Group commit: callers that meet at one destination share a transaction and its syncs.
 //!
-//! [`GroupCommit::complete`] is the whole interface, and answers as [`Protocol::complete`] would.
-//! The protocol knows nothing of it, and no promise rests on it.
+//! Threads of one handle meet in [`ThreadBatches::share`], and processes in
+//! [`GroupCommit::complete`], which answers as [`Protocol::complete`] would. The protocol knows of
+//! neither, and no promise rests on them.
 //!
 //! Store transactions run one at a time, and each process pays for reading the pages that the last
 //! one changed. So a handle whose last destination is locked leaves its request in an [`inbox`]
@@ -10,13 +11,16 @@
 //! work itself, and the retry key keeps its report from being stored twice.
 
 mod inbox;
+mod threads;
 
+use std::slice;
 use std::sync::Mutex;
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
 pub(crate) use inbox::remove_if_abandoned as remove_abandoned_inbox;
 use inbox::{Batch, PATIENCE, PendingRequest, Posted};
+pub(crate) use threads::ThreadBatches;
 use tsuiki_core::fault;
 
 use crate::Result;
@@ -51,8 +55,17 @@ impl GroupCommit {
     pub(crate) fn complete(
         &self,
         open: &OpenHome,
-        attempt: &Attempt<'_>,
-    ) -> Result<Durable<Completion>> {
+        attempts: &[Attempt<'_>],
+    ) -> Vec<Result<Durable<Completion>>> {
+        match attempts {
+            [] => Vec::new(),
+            [attempt] => vec![self.complete_one(open, attempt)],
+            // These share a transaction already.
+            attempts => work_alone(open, attempts),
+        }
+    }
+
+    fn complete_one(&self, open: &OpenHome, attempt: &Attempt<'_>) -> Result<Durable<Completion>> {
         let guess = locked(&self.guess).clone();
         let role = guess.as_ref().map_or(Role::Alone, |guess| join(open.home(), guess, attempt));
         let mut wait = Duration::ZERO;
@@ -65,7 +78,7 @@ impl GroupCommit {
             Role::Alone => None,
         };
         let completion = shared.unwrap_or_else(|| {
-            let completion = work_alone(open, attempt);
+            let completion = work_alone(open, slice::from_ref(attempt)).remove(0);
             // Its own request may still be in an inbox, and so may that of a killed caller.
             let used = completion.as_ref().ok().and_then(|done| done.task.target.as_ref());
             let guessed =
@@ -123,7 +136,7 @@ fn lead(
     let protocol = Protocol::begin_if_connected(open)?;
     let batch = Batch::record(&protocol, lock.path(), own);
     let mut lock = Some(lock);
-    let completion = protocol.complete(own, &mut lock);
+    let completion = protocol.complete(slice::from_ref(own), &mut lock).remove(0);
     if let Some(batch) = batch {
         // Before the lock is released, or they would take it. Without an answer they only lose time.
         let _ = batch.answer(&protocol);
@@ -131,14 +144,21 @@ fn lead(
     (completion.is_ok() || protocol.store().is_current()).then_some(completion)
 }
 
-/// Runs the protocol, and once more if the store's files were replaced under it.
-fn work_alone(open: &OpenHome, attempt: &Attempt<'_>) -> Result<Durable<Completion>> {
-    let protocol = Protocol::begin(open)?;
-    match protocol.complete(attempt, &mut None) {
-        Err(_) if !protocol.store().is_current() => {
-            drop(protocol);
-            Protocol::begin(open)?.complete(attempt, &mut None)
+/// Runs the protocol, and once more for those that failed if the store was replaced under it.
+fn work_alone(open: &OpenHome, attempts: &[Attempt<'_>]) -> Vec<Result<Durable<Completion>>> {
+    let protocol = match Protocol::begin(open) {
+        Ok(protocol) => protocol,
+        Err(error) => return attempts.iter().map(|_| Err(error.clone())).collect(),
+    };
+    let mut answers = protocol.complete(attempts, &mut None);
+    if answers.iter().any(Result::is_err) && !protocol.store().is_current() {
+        drop(protocol);
+        for (answer, attempt) in answers.iter_mut().zip(attempts.chunks(1)) {
+            if answer.is_err() {
+                let again = Protocol::begin(open);
+                *answer = again.and_then(|again| again.complete(attempt, &mut None).remove(0));
+            }
         }
-        completion => completion,
     }
+    answers
 }

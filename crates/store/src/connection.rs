@@ -7,7 +7,7 @@ mod sync;
 mod turn;
 mod wipe;
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::fs::File;
 use std::time::Duration;
 
@@ -15,8 +15,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use rusqlite::config::DbConfig::{self, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE as KEEP_LOG};
 use rusqlite::hooks::Wal;
 use rusqlite::wal::CheckpointMode;
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, OpenFlags, TransactionState};
 use tsuiki_core::fault::{self, Op};
+use tsuiki_core::{Digest, Edges};
 
 use self::files::{FileWatch, LOG, beside};
 use crate::error::sql;
@@ -36,6 +37,8 @@ pub struct Store {
     log_path: Utf8PathBuf,
     log: OnceCell<File>,
     sync_failed: Cell<bool>,
+    /// The edges that this connection last put in a ledger, and their digest.
+    pub(crate) last_confirmed: RefCell<Option<(Digest, Edges)>>,
 }
 
 impl Store {
@@ -63,7 +66,14 @@ impl Store {
         schema::migrate(&db, path)?;
         files.opened()?;
         let log_path = beside(files.path(), LOG);
-        Ok(Self { db, files, log_path, log: OnceCell::new(), sync_failed: Cell::new(false) })
+        Ok(Self {
+            db,
+            files,
+            log_path,
+            log: OnceCell::new(),
+            sync_failed: Cell::new(false),
+            last_confirmed: RefCell::new(None),
+        })
     }
 
     /// Whether this connection's files are still those at the store's path. Once they are not,
@@ -85,8 +95,25 @@ impl Store {
         Ok(self.log.get_or_init(|| log))
     }
 
-    /// Runs `work` as one transaction.
+    /// Makes one transaction of all that `work` writes. It must pass on every error that it meets.
+    #[doc(hidden)]
+    pub fn together<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.write(work)
+    }
+
+    /// Until the result is dropped, reads see one moment and share one lock, and writes fail.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn snapshot(&self) -> Option<impl Drop + use<'_>> {
+        // Should it fail to begin, each read takes its own lock, and reports the cause.
+        (self.db.is_autocommit() && self.execute("BEGIN", []).is_ok()).then(|| RollBack(self))
+    }
+
+    /// Runs `work` as one transaction, or as a part of the one that is open.
     pub(crate) fn write<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        if self.db.transaction_state(Some("main")).map_err(sql)? == TransactionState::Write {
+            return work();
+        }
         // A deferred transaction that later wants to write fails without waiting.
         self.transaction("BEGIN IMMEDIATE", || {
             schema::check_unchanged(self)?;
@@ -109,17 +136,20 @@ impl Store {
         begin: &str,
         work: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        struct RollBack<'a>(&'a Store);
-        impl Drop for RollBack<'_> {
-            fn drop(&mut self) {
-                if !self.0.db.is_autocommit() {
-                    let _ = self.0.execute("ROLLBACK", []);
-                }
-            }
-        }
         self.execute(begin, [])?;
         let _unless_committed = RollBack(self);
         work()
+    }
+}
+
+/// Ends the open transaction, unless it was committed.
+struct RollBack<'a>(&'a Store);
+
+impl Drop for RollBack<'_> {
+    fn drop(&mut self) {
+        if !self.0.db.is_autocommit() {
+            let _ = self.0.execute("ROLLBACK", []);
+        }
     }
 }
 

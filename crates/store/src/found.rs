@@ -107,6 +107,12 @@ impl Store {
         Ok(self.first(query, [FoundHeader::spelling_of(task)], |_| Ok(()))?.is_some())
     }
 
+    /// Whether the same holds for any task.
+    pub fn has_unsent_entries(&self) -> Result<bool> {
+        let query = "SELECT 1 FROM found_entries WHERE NOT sent";
+        Ok(self.first(query, [], |_| Ok(()))?.is_some())
+    }
+
     /// The reports that are next to be planned, if there is any entry that they could be.
     pub fn maybe_found(&self, ledger: &Ledger) -> Result<Vec<ReportId>> {
         let query = "SELECT 1 FROM found_entries WHERE ledger = ?";

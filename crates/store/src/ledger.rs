@@ -137,6 +137,17 @@ impl Store {
         )
     }
 
+    /// As [`Ledger::has_edges`]. Those that this connection confirmed last are compared, not hashed.
+    #[doc(hidden)]
+    pub fn has_edges(&self, ledger: &Ledger, edges: &Edges) -> bool {
+        match &*self.last_confirmed.borrow() {
+            Some((digest, known)) if *digest == ledger.edges && known.end() == ledger.mark => {
+                known == edges
+            }
+            _ => ledger.has_edges(edges),
+        }
+    }
+
     /// The files that have a ledger.
     #[doc(hidden)]
     pub fn files_with_history(&self) -> Result<Vec<Utf8PathBuf>> {
@@ -271,6 +282,7 @@ impl Store {
             }
             self.update(&moved)
         })?;
+        self.last_confirmed.replace(Some((moved.edges, grown.clone())));
         *ledger = moved;
         *edges = grown;
         Ok(())

@@ -43,6 +43,14 @@ impl Store {
         self.all(query, [path.as_str()], |row| row.maybe_name(0))
     }
 
+    /// The reports that are held for the file at `path`, or for want of one, oldest first.
+    pub fn held_for(&self, path: Option<&Utf8Path>) -> Result<Vec<ReportId>> {
+        let query = "SELECT report FROM queue
+                     WHERE target = iif(?1 IS NULL, 0, (SELECT id FROM targets WHERE path = ?1))
+                     ORDER BY report";
+        self.all(query, [path.map(Utf8Path::as_str)], |row| row.get(0).map(ReportId))
+    }
+
     /// Whether `report` still waits for the file at `path`.
     pub fn is_waiting(&self, path: &Utf8Path, report: ReportId) -> Result<bool> {
         let query = "SELECT 1 FROM queue WHERE target = (SELECT id FROM targets WHERE path = ?) AND report = ?";
@@ -129,21 +137,38 @@ impl Store {
     }
 
     /// Records why the reports for `target` are held. Each one whose reason this changes gets a
-    /// `REPORT_APPEND_FAILED` event, and so does `tried` in any case.
+    /// `REPORT_APPEND_FAILED` event, and so do those that were `tried` in any case.
     pub fn hold(
         &self,
         target: Option<&Utf8Path>,
         reason: Reason,
-        tried: Option<ReportId>,
+        tried: &[ReportId],
     ) -> Result<()> {
         self.write(|| {
+            let (target, name) = (self.target_id(target)?, reason.as_str());
+            // One report more must not cost a pass over the backlog. If an older one has this
+            // reason, those before it were given theirs with it.
+            let query = "SELECT report FROM queue WHERE target = ? AND reason = ?
+                         ORDER BY report DESC LIMIT 1";
+            let after = match tried {
+                [] => 0,
+                _ => self.first(query, params![target, name], |row| row.get(0))?.unwrap_or(0_i64),
+            };
             let mut held = self.all(
-                "UPDATE queue SET reason = ?1 WHERE target = ?2 AND (reason IS NOT ?1 OR report = ?3)
-                 AND reason IS NOT ?4 RETURNING report",
-                params![reason.as_str(), self.target_id(target)?, tried.map(|id| id.0), ROTTEN],
+                "UPDATE queue SET reason = ?1 WHERE target = ?2 AND report > ?3
+                 AND reason IS NOT ?1 AND reason IS NOT ?4 RETURNING report",
+                params![name, target, after, ROTTEN],
                 |row| row.get(0).map(ReportId),
             )?;
+            for &report in tried {
+                let query = "UPDATE queue SET reason = ?
+                             WHERE target = ? AND report = ? AND reason IS NOT ?";
+                if self.execute(query, params![name, target, report.0, ROTTEN])? > 0 {
+                    held.push(report);
+                }
+            }
             held.sort();
+            held.dedup();
             let failed = |id| self.report_event(EventKind::ReportAppendFailed, Some(reason), id);
             held.into_iter().try_for_each(failed)
         })

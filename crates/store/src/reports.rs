@@ -84,7 +84,8 @@ impl Store {
 
     /// Several of them, as of one moment.
     pub fn reports(&self, ids: impl IntoIterator<Item = ReportId>) -> Result<Vec<Report>> {
-        self.transaction("BEGIN", || ids.into_iter().map(|id| self.report(id)).collect())
+        let _snapshot = self.snapshot();
+        ids.into_iter().map(|id| self.report(id)).collect()
     }
 
     /// A report's text, as it was submitted. Should it have rotted, U+FFFD stands for what is no

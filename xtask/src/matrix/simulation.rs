@@ -67,9 +67,11 @@ impl Simulation {
         })?;
         let must_meet =
             matches!(self, Self::SeveralCallers(_)) && tally.schedules >= ENOUGH_TO_MEET;
-        if must_meet && (tally.batches == 0 || tally.served == 0) {
-            let Tally { batches, served, schedules, .. } = tally;
-            let error = anyhow!("group commit was not reached: {batches} batches, {served} served");
+        if must_meet && (tally.batches == 0 || tally.served == 0 || tally.shared == 0) {
+            let Tally { batches, served, shared, schedules, .. } = tally;
+            let error = anyhow!(
+                "group commit was not reached: {batches} batches, {served} served, {shared} shared"
+            );
             return Err(Failure { seed: seeds.start, schedules, error });
         }
         Ok(tally)

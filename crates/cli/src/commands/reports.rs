@@ -35,24 +35,46 @@ pub(crate) struct CompleteArgs {
     /// A value to keep with the report, as text; up to 32, each one line of up to 1024 bytes
     #[arg(long, value_name = "KEY=VALUE")]
     meta: Vec<String>,
-    /// Read the whole request as JSON from a file, or - for stdin
+    /// Read the whole request as JSON, or many as JSON Lines, from a file or - for stdin
     #[arg(long, value_name = "PATH", conflicts_with_all = ["id", "failed", "summary", "file", "encoding", "key", "meta"])]
     input: Option<Utf8PathBuf>,
 }
 
 pub(super) fn complete(context: &Context, args: CompleteArgs) -> Result {
-    let request = args.into_request()?;
+    let request = match &args.input {
+        Some(path) => {
+            let json = input::read(open_input(path)?)?;
+            match input::parse_lines(&json)? {
+                Some(requests) => return complete_many(context, requests),
+                None => input::parse(&json)?,
+            }
+        }
+        None => args.into_request()?,
+    };
     let completed = context.host()?.complete(&request)?;
     context.output.reply(&completed);
     Ok(if is_refused(&completed) { Exit::Attention } else { Exit::Done })
 }
 
+/// Prints a reply or an error for each request, in order. The worst of them decides the status.
+fn complete_many(context: &Context, requests: Vec<tsuiki_host::Result<Complete>>) -> Result {
+    let mut exit = Exit::Done;
+    for reply in context.host()?.complete_readable(requests) {
+        match &reply {
+            Ok(completed) => context.output.reply(completed),
+            Err(error) => context.output.error(error),
+        }
+        exit = match (reply, exit) {
+            (Err(_), _) => Exit::Failed,
+            (Ok(completed), Exit::Done) if is_refused(&completed) => Exit::Attention,
+            _ => exit,
+        };
+    }
+    Ok(exit)
+}
+
 impl CompleteArgs {
     fn into_request(self) -> Result<Complete> {
-        if let Some(path) = self.input {
-            let json = input::read(open_input(&path)?)?;
-            return Ok(input::parse(&json)?);
-        }
         let mut request = Complete::new(self.id.unwrap_or_default());
         request.ok = !self.failed;
         request.key = self.key;

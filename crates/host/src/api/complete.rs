@@ -1,15 +1,21 @@
 //! Taking a task's outcome and its report.
 
 use std::borrow::Cow;
+use std::slice;
 
-use tsuiki_core::{Body, Outcome, Reason, TaskStatus};
+use camino::Utf8PathBuf;
+use tsuiki_core::{Body, Label, Outcome, Reason, TaskStatus};
 
 use super::Host;
 use super::reply::Completed;
 use super::request::{Complete, label};
 use super::spool::{Parcel, Spooled};
 use crate::Result;
-use crate::protocol::{Attempt, Content};
+use crate::home::Home;
+use crate::protocol::{Attempt, Completion, Content, Durable};
+
+/// A longer report costs more to copy to another thread than syncs of its own.
+const LONGEST_SHARED: usize = 1 << 20;
 
 impl Host {
     /// Records how a task ended, and appends its report.
@@ -17,57 +23,134 @@ impl Host {
     /// `Ok` means that the outcome is durable, whatever became of the report: see its
     /// [`state`](crate::reply::Report::state). After an `Err`, or a crash, it is safe to repeat
     /// the call.
+    ///
+    /// Threads that call this on one handle share transactions and syncs.
     pub fn complete(&self, request: &Complete) -> Result<Completed> {
-        let mut done = if request.only_copy && request.unreadable.is_none() {
-            label("key", request.key.as_deref())?;
-            let Complete { task, ok, summary, key, meta, .. } = request.clone();
-            let parcel = Parcel { task, ok, summary, key, meta, ..Parcel::default() };
-            let done = Spooled::new(self.home(), parcel).hand_in(self)?;
-            done.expect("only a parcel with `unless_last` is passed over")
-        } else {
-            self.take_in();
-            self.complete_now(request)?
-        };
-        if request.target.is_some() {
-            done.warnings.push(PATH_IGNORED.into());
+        let shared = self.destination_to_share(request).and_then(|destination| {
+            self.threads.share(destination, request.clone(), |batch| self.complete_many(batch))
+        });
+        shared.unwrap_or_else(|| self.complete_many(slice::from_ref(request)).remove(0))
+    }
+
+    /// [`Host::complete`] for each of `requests`, in order, with the syncs of a single call for
+    /// each destination. One that fails does not affect the others.
+    pub fn complete_many(&self, requests: &[Complete]) -> Vec<Result<Completed>> {
+        let mut replies = Vec::with_capacity(requests.len());
+        for run in requests.chunk_by(|a, b| !needs_spool(a) && !needs_spool(b)) {
+            match run {
+                [request] if needs_spool(request) => replies.push(self.through_spool(request)),
+                run => {
+                    self.take_in();
+                    replies.extend(self.complete_all_now(run));
+                }
+            }
         }
-        Ok(done)
+        for (request, reply) in requests.iter().zip(&mut replies) {
+            if let (Some(_), Ok(done)) = (&request.target, reply) {
+                done.warnings.push(PATH_IGNORED.into());
+            }
+        }
+        replies
+    }
+
+    /// [`Host::complete_many`], where a request that could not be read has its error for a reply.
+    #[doc(hidden)]
+    pub fn complete_readable(&self, read: Vec<Result<Complete>>) -> Vec<Result<Completed>> {
+        let mut requests = Vec::new();
+        let read: Vec<_> = read.into_iter().map(|it| it.map(|it| requests.push(it))).collect();
+        let mut replies = self.complete_many(&requests).into_iter();
+        let reply = |read: Result<()>| read.and_then(|()| replies.next().expect("one for each"));
+        read.into_iter().map(reply).collect()
+    }
+
+    /// Where the report of `request` is bound, if it stands to gain from a batch. This only
+    /// chooses whom it waits with, so an error is left for the protocol to meet.
+    fn destination_to_share(&self, request: &Complete) -> Option<Utf8PathBuf> {
+        let size = request.summary.as_ref()?.len();
+        if size > LONGEST_SHARED || request.only_copy || self.lacks_store() {
+            return None;
+        }
+        let task = self.open.store().ok()?.task(&request.task).ok()??;
+        Some(task.target.unwrap_or_default())
+    }
+
+    fn through_spool(&self, request: &Complete) -> Result<Completed> {
+        label("key", request.key.as_deref())?;
+        let Complete { task, ok, summary, key, meta, .. } = request.clone();
+        let parcel = Parcel { task, ok, summary, key, meta, ..Parcel::default() };
+        let done = Spooled::new(self.home(), parcel).hand_in(self)?;
+        Ok(done.expect("only a parcel with `unless_last` is passed over"))
     }
 
     /// [`Host::complete`], with no regard to the spool.
     pub(super) fn complete_now(&self, request: &Complete) -> Result<Completed> {
-        let mut warnings = Vec::new();
-        let masked = self.masked_report(request)?;
-        let request = masked.as_ref().unwrap_or(request);
-        let text = match &request.summary {
-            Some(text) if request.only_copy => Some(salvage(text, &mut warnings)),
-            Some(text) => Some(Cow::from(text)),
-            None => None,
+        self.complete_all_now(slice::from_ref(request)).remove(0)
+    }
+
+    fn complete_all_now(&self, requests: &[Complete]) -> Vec<Result<Completed>> {
+        let drafts: Vec<_> = requests.iter().map(|request| self.draft(request)).collect();
+        let attempts: Vec<_> = drafts.iter().flatten().map(Draft::attempt).collect();
+        let mut completions = self.group.complete(&self.open, &attempts).into_iter();
+        let reply = |draft: Result<Draft<'_>>| {
+            let draft = draft?;
+            let completion = completions.next().expect("each attempt has an answer")?;
+            Ok(draft.reply(completion, self.home()))
         };
-        let attempt = Attempt {
+        drafts.into_iter().map(reply).collect()
+    }
+
+    fn draft<'a>(&self, request: &'a Complete) -> Result<Draft<'a>> {
+        label("key", request.key.as_deref())?;
+        self.require_store()?;
+        let request = self.masked_report(request)?.map_or(Cow::Borrowed(request), Cow::Owned);
+        let mut draft = Draft { request, warnings: Vec::new() };
+        if draft.request.only_copy
+            && let Some(text) = &draft.request.summary
+            && let Cow::Owned(salvaged) = salvage(text, &mut draft.warnings)
+        {
+            draft.request.to_mut().summary = Some(salvaged);
+        }
+        Ok(draft)
+    }
+}
+
+fn needs_spool(request: &Complete) -> bool {
+    request.only_copy && request.unreadable.is_none()
+}
+
+/// A request with a valid key, and its report as it is to be stored.
+struct Draft<'a> {
+    request: Cow<'a, Complete>,
+    warnings: Vec<String>,
+}
+
+impl Draft<'_> {
+    fn attempt(&self) -> Attempt<'_> {
+        let request = &*self.request;
+        Attempt {
             task: &request.task,
             outcome: if request.ok { Outcome::Completed } else { Outcome::Failed },
-            content: content(text.as_deref(), request.unreadable),
-            key: label("key", request.key.as_deref())?,
+            content: content(request.summary.as_deref(), request.unreadable),
+            key: request.key.as_deref().and_then(|key| Label::new(key).ok()),
             meta: &request.meta,
             ticket: Attempt::new_ticket(),
             only_copy: request.only_copy,
-        };
-        self.require_store()?;
-        let completion = self.group.complete(&self.open, &attempt)?;
+        }
+    }
 
-        let mut done = Completed::new(completion, self.home(), warnings);
+    fn reply(self, completion: Durable<Completion>, home: &Home) -> Completed {
+        let mut done = Completed::new(completion, home, self.warnings);
         let task = &done.task;
-        if !request.ok && task.status == TaskStatus::Completed {
+        if !self.request.ok && task.status == TaskStatus::Completed {
             done.warnings.push(format!("task {} was already completed, and stays so", task.id));
         }
-        if done.report.is_none() && !request.meta.is_empty() {
+        if done.report.is_none() && !self.request.meta.is_empty() {
             done.warnings.push("the meta was not kept, since it goes with a report".into());
         }
         let state = done.report.as_ref().map(|report| report.state.as_str());
         let reason = done.report.as_ref().and_then(|report| report.reason).map(Reason::as_str);
         tracing::info!(task = task.id, status = %task.status, state, reason, "completed");
-        Ok(done)
+        done
     }
 }
 

@@ -5,8 +5,10 @@ use std::sync::OnceLock;
 
 use camino::Utf8Path;
 
+use super::reply::Completed;
+use super::request::Complete;
 use super::spool::{ReadOutput, mention_spool};
-use crate::group::GroupCommit;
+use crate::group::{GroupCommit, ThreadBatches};
 use crate::home::{Home, OpenHome, Progress};
 use crate::protocol::{Protocol, create_home};
 use crate::{Code, Error, Result};
@@ -17,6 +19,7 @@ use crate::{Code, Error, Result};
 /// Like any SQLite connection, it must be neither used nor dropped in a forked child.
 pub struct Host {
     pub(crate) open: OpenHome,
+    pub(super) threads: ThreadBatches<Complete, Result<Completed>>,
     pub(super) group: GroupCommit,
     pub(super) read_output: OnceLock<ReadOutput>,
     creates_store: bool,
@@ -44,6 +47,7 @@ impl Host {
     fn connect(home: Home, creates_store: bool) -> Result<Self> {
         let host = Self {
             open: OpenHome::new(home),
+            threads: ThreadBatches::new(),
             group: GroupCommit::default(),
             read_output: OnceLock::new(),
             creates_store,

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io::Read;
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use tsuiki_core::{Encoding, Reason};
 
 use crate::{Error, Result};
@@ -22,7 +22,31 @@ pub fn read(reader: impl Read) -> Result<Vec<u8>> {
 
 /// Parses JSON in UTF-8, or in UTF-16 with a BOM. Half a surrogate pair becomes U+FFFD.
 pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    parse_text(&text(bytes)?)
+}
+
+/// Parses JSON Lines, where a bad line is an error of its own. `None` if the input is one JSON
+/// value, or was meant to be: that is for [`parse`].
+#[doc(hidden)]
+pub fn parse_lines<T: DeserializeOwned>(bytes: &[u8]) -> Result<Option<Vec<Result<T>>>> {
     let text = text(bytes)?;
+    let is_json = |text: &str| serde_json::from_str::<IgnoredAny>(text).is_ok();
+    // The lines inside one object are indented, if any of them is an object itself.
+    if is_json(&text) || !text.lines().any(|line| line.starts_with('{') && is_json(line)) {
+        return Ok(None);
+    }
+    let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
+    let parse_line = |(number, line): (u64, &str)| {
+        parse_text(line).map_err(|mut error| {
+            let cause = error.message.replace(" at line 1 column ", " at column ");
+            error.message = format!("line {number}: {cause}");
+            error
+        })
+    };
+    Ok(Some(lines.map(parse_line).collect()))
+}
+
+fn parse_text<T: DeserializeOwned>(text: &str) -> Result<T> {
     // serde would take an array as a struct's fields in order.
     if !text.trim_start().starts_with('{') {
         return Err(Error::invalid(
@@ -30,7 +54,7 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
             "send one, with nothing before its {",
         ));
     }
-    serde_json::from_str(&text).map_err(malformed)
+    serde_json::from_str(text).map_err(malformed)
 }
 
 /// Replaces each escaped lone surrogate in JSON text by `\ufffd`. JavaScript writes one when a

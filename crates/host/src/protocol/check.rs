@@ -65,7 +65,7 @@ impl LockedTarget<'_> {
         let only_we_wrote =
             self.appended.as_ref().is_some_and(|it| it.undisturbed && it.stamp == stamp);
         let as_last_seen = only_we_wrote || self.ledger.stamp == Some(stamp);
-        let intact = if !self.ledger.has_edges(&edges) {
+        let intact = if !self.store.has_edges(&self.ledger, &edges) {
             false
         } else if depth == Depth::Quick && as_last_seen {
             self.ledger.state().damage().is_none()

@@ -1,11 +1,12 @@
-//! From a task's outcome and report to the answer.
+//! From tasks' outcomes and reports to the answers.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 use tsuiki_core::{Reason, ReportId, Task, TaskStatus};
-use tsuiki_store::ReportState;
+use tsuiki_store::{Report, ReportState};
 
 use super::record::{Recorded, Stored};
 use super::{Attempt, Durable, Protocol, TargetLock};
@@ -23,44 +24,76 @@ pub(crate) enum ReportStatus {
     /// This call stored it, and it is in its file.
     Saved { id: ReportId, place: Range<u64> },
     /// It is in the store. It is held, or was stored by an earlier call, or both.
-    Stored { report: Box<tsuiki_store::Report>, duplicate: bool, trouble: Option<Error> },
+    Stored { report: Box<Report>, duplicate: bool, trouble: Option<Error> },
     /// It was not kept.
     Refused(Reason),
 }
 
+/// Why reports are held, by destination.
+type Troubles = BTreeMap<Option<Utf8PathBuf>, Error>;
+
 impl Protocol<'_> {
-    /// Records an attempt and delivers its report. The caller may bring the `lock` of the
-    /// destination that it expects; if that guess was wrong, the lock is released.
+    /// Records attempts and delivers their reports. Each has its own answer, in order.
+    ///
+    /// The caller may bring the `lock` of the destination that it expects; if that guess was wrong,
+    /// the lock is released.
     pub(crate) fn complete(
         &self,
-        attempt: &Attempt<'_>,
+        attempts: &[Attempt<'_>],
         lock: &mut Option<TargetLock>,
-    ) -> Result<Durable<Completion>> {
-        // Step 1: one transaction records the outcome and the report.
-        let Recorded { task, report } = self.record(attempt)?;
-        let (id, duplicate, target) = match report {
-            Stored::Nothing => return self.sync(Completion { task, report: None }),
-            Stored::Refused(reason) => {
-                return self.sync(Completion { task, report: Some(ReportStatus::Refused(reason)) });
+    ) -> Vec<Result<Durable<Completion>>> {
+        // Step 1: one transaction records the outcomes and the reports.
+        let recorded = self.record(attempts);
+
+        // Steps 2 to 7: lock, check, settle, plan, append and mark. Trouble only holds reports.
+        let mut by_target = BTreeMap::<_, Vec<_>>::new();
+        for Recorded { report, .. } in recorded.iter().flatten() {
+            if let Stored::Kept { id, target, .. } = report {
+                by_target.entry(target).or_default().push(*id);
             }
-            Stored::New(id) => (id, false, task.target.clone()),
-            Stored::Duplicate(id) => (id, true, self.store.report(id)?.target),
-        };
-
-        // Steps 2 to 7: lock, check, settle, plan, append and mark. Trouble only holds the report.
-        lock.take_if(|lock| Some(lock.path()) != target.as_deref());
-        let trouble = self.deliver(target.as_deref(), Some(id), lock.as_ref()).err();
-
-        // The answer. A new report that was saved needs no further sync, and all else does.
-        let report = self.store.report(id)?;
-        if !duplicate && let Some(receipt) = Receipt::of(&report) {
-            return Ok(receipt.into());
         }
-        let duplicate = duplicate || report.found;
-        let trouble = trouble.filter(|_| matches!(report.state, ReportState::Held(_)));
-        let report = Some(ReportStatus::Stored { report: report.into(), duplicate, trouble });
-        self.sync(Completion { task, report })
+        let mut troubles = Troubles::new();
+        for (target, own) in by_target {
+            lock.take_if(|lock| Some(lock.path()) != target.as_deref());
+            if let Err(trouble) = self.deliver(target.as_deref(), &own, lock.as_ref()) {
+                troubles.insert(target.clone(), trouble);
+            }
+        }
+
+        // The answers. A new report that was saved needs no further sync, and all else does.
+        let snapshot = self.store.snapshot();
+        let answers = recorded.into_iter().map(|recorded| self.answer(recorded?, &troubles));
+        let answers = answers.collect();
+        drop(snapshot);
+        self.sync_answers(answers)
     }
+
+    fn answer(&self, Recorded { task, report }: Recorded, troubles: &Troubles) -> Result<Answer> {
+        let report = match report {
+            Stored::Nothing => None,
+            Stored::Refused(reason) => Some(ReportStatus::Refused(reason)),
+            Stored::Kept { id, target, duplicate } => {
+                let report = self.store.report(id)?;
+                if !duplicate && let Some(receipt) = Receipt::of(&report) {
+                    return Ok(Answer::Receipt(receipt));
+                }
+                let is_held = matches!(report.state, ReportState::Held(_));
+                Some(ReportStatus::Stored {
+                    duplicate: duplicate || report.found,
+                    report: report.into(),
+                    trouble: troubles.get(&target).filter(|_| is_held).cloned(),
+                })
+            }
+        };
+        Ok(Answer::Unsynced(Completion { task, report }))
+    }
+}
+
+/// What a caller will be told.
+pub(super) enum Answer {
+    Receipt(Receipt),
+    /// Not before the store is synced.
+    Unsynced(Completion),
 }
 
 /// Proof that a report is in its file. It can be passed to another process.

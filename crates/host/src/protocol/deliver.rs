@@ -40,11 +40,11 @@ pub(super) struct Appended {
 
 impl Protocol<'_> {
     /// Delivers what waits for `path`, or records why it is held. A caller who cares about its
-    /// `own` report returns as soon as anyone has delivered that one. It may have the `lock` already.
+    /// `own` reports returns as soon as anyone has delivered those. It may have the `lock` already.
     pub(super) fn deliver(
         &self,
         path: Option<&Utf8Path>,
-        own: Option<ReportId>,
+        own: &[ReportId],
         lock: Option<&TargetLock>,
     ) -> Result<()> {
         let result = match (path, lock) {
@@ -68,11 +68,9 @@ impl Protocol<'_> {
     }
 
     /// Step 2.
-    fn lock_and_deliver(&self, path: &Utf8Path, own: Option<ReportId>) -> Result<()> {
-        let delivered = || match own {
-            Some(own) => self.store.is_waiting(path, own).is_ok_and(|waits| !waits),
-            None => false,
-        };
+    fn lock_and_deliver(&self, path: &Utf8Path, own: &[ReportId]) -> Result<()> {
+        let has_left = |report: &ReportId| self.store.is_waiting(path, *report).is_ok_and(|it| !it);
+        let delivered = || !own.is_empty() && own.iter().rev().all(has_left);
         match TargetLock::acquire_unless(self.home(), path, Lock::PATIENCE, delivered)? {
             Some(lock) if !delivered() => self.deliver_locked(&lock),
             _ => Ok(()),

@@ -1,5 +1,6 @@
 //! The only two ways to know that something in the store survives power loss.
 
+use super::complete::Answer;
 use super::{Completion, Protocol, Receipt, high_water};
 use crate::Result;
 
@@ -28,6 +29,22 @@ impl Protocol<'_> {
         self.store.sync()?;
         high_water::write(self.home(), committed);
         Ok(Durable(value))
+    }
+
+    /// Syncs the store once, unless every answer is a receipt.
+    pub(super) fn sync_answers(
+        &self,
+        answers: Vec<Result<Answer>>,
+    ) -> Vec<Result<Durable<Completion>>> {
+        let mut synced = None;
+        let make_durable = |answer: Result<Answer>| match answer? {
+            Answer::Receipt(receipt) => Ok(receipt.into()),
+            Answer::Unsynced(completion) => {
+                synced.get_or_insert_with(|| self.sync(()).map(drop)).clone()?;
+                Ok(Durable(completion))
+            }
+        };
+        answers.into_iter().map(make_durable).collect()
     }
 }
 

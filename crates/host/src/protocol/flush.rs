@@ -55,13 +55,11 @@ impl Protocol<'_> {
         new: &[ReportId],
         delivery: &mut Delivery,
     ) -> Result<()> {
-        let mut held = self.store.held()?;
-        held.retain(|report| report.target.as_deref() == path);
+        let held = self.store.held_for(path)?;
         if !held.is_empty() {
-            delivery.troubles.extend(self.deliver(path, None, None).err());
+            delivery.troubles.extend(self.deliver(path, &[], None).err());
         }
-        for report in held {
-            let report = self.store.report(report.id)?;
+        for report in self.store.reports(held)? {
             match report.state {
                 ReportState::Saved(_) if new.contains(&report.id) => {}
                 ReportState::Saved(_) => delivery.saved += 1,

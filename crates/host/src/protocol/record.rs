@@ -1,13 +1,19 @@
-//! Step 1 of a delivery: recording an outcome and its report. Nothing here is synced.
+//! Step 1 of a delivery: recording outcomes and their reports. Nothing here is synced.
 
+use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use tsuiki_core::{Body, Label, Meta, Outcome, Reason, ReportId, Task, fault};
-use tsuiki_store::{ErrorKind, EventKind, NewReport, Submission, Taken, Ticketed};
+use tsuiki_store::{Completed, ErrorKind, EventKind, NewReport, Submission, Taken, Ticketed};
 
 use super::Protocol;
-use crate::Result;
+use crate::{Error, Result};
+
+/// The most attempts in one transaction, so that other writers get a turn.
+const ATTEMPTS_PER_COMMIT: usize = 512;
+/// A transaction is in memory whole, so it ends with the report that passes this.
+const BYTES_PER_COMMIT: u64 = 4 << 20;
 
 /// How one attempt at a task ended, as a caller hands it in.
 pub(crate) struct Attempt<'a> {
@@ -44,8 +50,7 @@ pub(super) struct Recorded {
 /// What the store did with an attempt's report.
 pub(super) enum Stored {
     Nothing,
-    New(ReportId),
-    Duplicate(ReportId),
+    Kept { id: ReportId, target: Option<Utf8PathBuf>, duplicate: bool },
     Refused(Reason),
 }
 
@@ -72,52 +77,147 @@ impl<'a> Attempt<'a> {
     }
 }
 
-impl Protocol<'_> {
-    pub(super) fn record(&self, attempt: &Attempt<'_>) -> Result<Recorded> {
-        let config = match self.open.config() {
-            Ok(config) => Some(config),
-            Err(_) if attempt.only_copy => None,
-            Err(error) => return Err(error),
-        };
-        let default = config.as_ref().and_then(|config| config.default_target());
-        let default = default.map(|target| &*target.path);
-        let commit = |report| self.store.complete(attempt.task, attempt.outcome, report, default);
+/// An attempt, and its report as the store takes it.
+#[derive(Clone, Copy)]
+struct Prepared<'a> {
+    attempt: &'a Attempt<'a>,
+    submission: Option<Submission<'a>>,
+}
 
-        let submission = attempt.submission();
-        if let Some(submission) = submission
-            && let Some(task) = self.store.task(attempt.task)?
-        {
-            if let Some(path) = task.target.as_deref().or(default) {
-                self.catch_up(path);
+impl Protocol<'_> {
+    /// What became of each of `attempts`, in order.
+    pub(super) fn record(&self, mut attempts: &[Attempt<'_>]) -> Vec<Result<Recorded>> {
+        let config = self.open.config();
+        let default = config.as_ref().ok().and_then(|config| config.default_target());
+        let default = default.map(|target| &*target.path);
+
+        let mut recorded = Vec::with_capacity(attempts.len());
+        while let [first, ..] = attempts {
+            let count = if config.is_ok() { fits_one_commit(attempts) } else { 1 };
+            let next;
+            (next, attempts) = attempts.split_at(count);
+            match &config {
+                Err(broken) if !first.only_copy => recorded.push(Err(broken.clone())),
+                _ => recorded.extend(self.record_together(next, default)),
             }
-            self.recognize_retry(&task, attempt.outcome, submission)?;
         }
-        let mut refusal = match attempt.content {
-            Content::Unusable { reason, .. } => Some(reason),
-            _ => None,
+        recorded
+    }
+
+    fn record_together(
+        &self,
+        attempts: &[Attempt<'_>],
+        default: Option<&Utf8Path>,
+    ) -> Vec<Result<Recorded>> {
+        let all_fail = |error: Error| attempts.iter().map(|_| Err(error.clone())).collect();
+        let all: Vec<_> = attempts
+            .iter()
+            .map(|it| Prepared { attempt: it, submission: it.submission() })
+            .collect();
+        if let Err(error) = self.look_in_files(&all, default) {
+            return all_fail(error);
+        }
+        let commit_all = || all.iter().map(|one| self.commit(*one, default)).collect();
+        let committed: Vec<_> = match self.store.together(commit_all) {
+            Ok(committed) => committed,
+            Err(error) if matches!(error.kind(), ErrorKind::Full | ErrorKind::Io) => {
+                return match all[..] {
+                    [one] => vec![self.record_without_room(one, default, error)],
+                    // Some may fit where all do not.
+                    _ => attempts
+                        .chunks(1)
+                        .flat_map(|it| self.record_together(it, default))
+                        .collect(),
+                };
+            }
+            Err(error) => return all_fail(error.into()),
         };
-        let mut committed = commit(submission);
-        if committed.as_ref().is_err_and(tsuiki_store::Error::may_lack_space)
-            && self.home().release_reserve()
-        {
-            committed = commit(submission);
+        fault::step("complete.recorded");
+        attempts
+            .iter()
+            .zip(committed)
+            .map(|(attempt, it)| self.recorded(attempt, it, None))
+            .collect()
+    }
+
+    /// Learns of entries that the files have and the store lacks. Their numbers must not be given
+    /// out, and a report that is one of them is a retry.
+    fn look_in_files(&self, all: &[Prepared<'_>], default: Option<&Utf8Path>) -> Result<()> {
+        let mut reports = Vec::new();
+        let snapshot = self.store.snapshot();
+        for Prepared { attempt, submission } in all {
+            if let Some(submission) = submission
+                && let Some(task) = self.store.task(attempt.task)?
+            {
+                reports.push((task, attempt.outcome, *submission));
+            }
         }
+        drop(snapshot);
+        let paths = reports.iter().filter_map(|(task, ..)| task.target.as_deref().or(default));
+        paths.collect::<BTreeSet<_>>().into_iter().for_each(|path| self.catch_up(path));
+        if self.store.has_unsent_entries()? {
+            for (task, outcome, submission) in reports {
+                self.recognize_retry(&task, outcome, submission)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn commit(
+        &self,
+        Prepared { attempt, submission }: Prepared<'_>,
+        default: Option<&Utf8Path>,
+    ) -> Result<Option<Completed>, tsuiki_store::Error> {
+        self.store.complete(attempt.task, attempt.outcome, submission, default)
+    }
+
+    /// Records what it can of an attempt that the store could not write, as `error` says.
+    fn record_without_room(
+        &self,
+        one: Prepared<'_>,
+        default: Option<&Utf8Path>,
+        error: tsuiki_store::Error,
+    ) -> Result<Recorded> {
+        let mut committed = if error.may_lack_space() && self.home().release_reserve() {
+            self.commit(one, default)
+        } else {
+            Err(error)
+        };
+        let mut refusal = None;
         if let Err(error) = &committed
-            && submission.is_some()
+            && one.submission.is_some()
             && matches!(error.kind(), ErrorKind::Full | ErrorKind::Io)
         {
             // The outcome alone may still fit, and without it the work would be done twice.
             let full = error.kind() == ErrorKind::Full;
             refusal = Some(if full { Reason::NoSpace } else { Reason::IoError });
-            committed = commit(None);
+            committed = self.commit(Prepared { submission: None, ..one }, default);
         }
-        let committed = committed?.ok_or_else(|| self.home().no_task(attempt.task))?;
+        let committed = committed?;
         fault::step("complete.recorded");
+        self.recorded(one.attempt, committed, refusal)
+    }
 
-        let task = committed.task;
-        let report = match (committed.report, refusal) {
-            (Some(Taken::New(id)), _) => Stored::New(id),
-            (Some(Taken::Duplicate(id)), _) => Stored::Duplicate(id),
+    /// Reads the store's answer. `refusal` is why the report was left out, if it was.
+    fn recorded(
+        &self,
+        attempt: &Attempt<'_>,
+        committed: Option<Completed>,
+        refusal: Option<Reason>,
+    ) -> Result<Recorded> {
+        let Completed { task, report, .. } =
+            committed.ok_or_else(|| self.home().no_task(attempt.task))?;
+        let refusal = match attempt.content {
+            Content::Unusable { reason, .. } => Some(reason),
+            _ => refusal,
+        };
+        let report = match (report, refusal) {
+            (Some(Taken::New(id)), _) => {
+                Stored::Kept { id, target: task.target.clone(), duplicate: false }
+            }
+            (Some(Taken::Duplicate(id)), _) => {
+                Stored::Kept { id, target: self.store.report(id)?.target, duplicate: true }
+            }
             (Some(Taken::KeyConflict(_)), _) => self.refuse(attempt, &task, Reason::KeyConflict),
             (None, Some(reason)) => self.refuse(attempt, &task, reason),
             (None, None) => Stored::Nothing,
@@ -160,4 +260,15 @@ impl Protocol<'_> {
         );
         Stored::Refused(reason)
     }
+}
+
+/// How many of `attempts` the next transaction takes.
+fn fits_one_commit(attempts: &[Attempt<'_>]) -> usize {
+    let mut bytes = 0;
+    let has_room = |attempt: &&Attempt<'_>| {
+        let before = bytes;
+        bytes += attempt.size().unwrap_or(0);
+        before < BYTES_PER_COMMIT
+    };
+    attempts.iter().take(ATTEMPTS_PER_COMMIT).take_while(has_room).count()
 }

@@ -1,6 +1,6 @@
 //! A schedule with two to four callers, which reaches the lock and group commit.
 //!
-//! Each caller has a thread and a `Host` of its own. Only one runs at a time, and they take turns
+//! Each caller has a thread, and some share a `Host`. Only one runs at a time, and they take turns
 //! at the fault seam in an order that the seed decides, so a seed always gives the same trace.
 
 mod caller;
@@ -131,7 +131,7 @@ mod tests {
 
     #[test]
     fn a_seed_always_gives_the_same_trace() {
-        let seeds = std::env::var("TSUIKI_REPLAY_SEEDS").map_or(4, |count| count.parse().unwrap());
+        let seeds = std::env::var("TSUIKI_REPLAY_SEEDS").map_or(6, |count| count.parse().unwrap());
         let mut total = Tally::default();
         for trouble in [Trouble::PowerOnly, Trouble::Kills, Trouble::IoErrors] {
             let mut previous = Vec::new();
@@ -145,5 +145,6 @@ mod tests {
             }
         }
         assert!(total.batches > 0 && total.served > 0, "no trace went through the inbox");
+        assert!(total.shared > 0, "no thread was served by another");
     }
 }

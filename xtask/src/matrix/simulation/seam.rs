@@ -85,6 +85,10 @@ impl Hook for PerThread {
         current().sleep(time);
     }
 
+    fn takes_turns(&self) -> bool {
+        current().takes_turns()
+    }
+
     fn instant(&self) -> Instant {
         current().instant()
     }

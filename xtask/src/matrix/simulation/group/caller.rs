@@ -1,4 +1,4 @@
-//! A long-lived process that sends its reports until each is taken.
+//! A long-lived process, or a thread of one, that sends its reports until each is taken.
 
 use std::sync::{Arc, MutexGuard};
 use std::time::Duration;
@@ -19,7 +19,7 @@ pub(super) struct Caller<'a> {
     site: &'a Site,
     trouble: Trouble,
     /// `None` at first and after a kill, until the next call.
-    host: Option<Host>,
+    host: Option<Arc<Host>>,
 }
 
 impl<'a> Caller<'a> {
@@ -100,10 +100,11 @@ impl<'a> Caller<'a> {
     ) -> Result<Option<Value>> {
         let host = match self.host.take() {
             Some(host) => host,
-            None => self.site.open()?,
+            None => self.open()?,
         };
         let planned = self.plan_fault();
         let restored_syncs = self.state().record.restored_syncs;
+        let shared_faults = self.state().shared_faults;
         self.hook.trace(&mut self.state(), &format!("calls: {name}"));
         let Some(reply) = seam::unless_crashed(|| call(&host))? else { return Ok(None) };
         self.host = Some(host);
@@ -113,12 +114,25 @@ impl<'a> Caller<'a> {
             return Ok(None);
         }
         let still_planned = state.planned[self.hook.caller].take();
-        let met_fault = planned.is_some() && still_planned.is_none();
+        let met_fault = (planned.is_some() && still_planned.is_none())
+            || (self.hook.caller < state.sharers && state.shared_faults > shared_faults);
         let met_damage = state.record.failed_syncs > restored_syncs;
         if !met_fault && !met_damage {
             check::no_alarm(&reply)?;
         }
         Ok(reply.ok())
+    }
+
+    fn open(&self) -> Result<Arc<Host>> {
+        if self.hook.caller >= self.state().sharers {
+            return Ok(self.site.open()?.into());
+        }
+        if let Some(host) = self.state().shared_host.upgrade() {
+            return Ok(host);
+        }
+        let host = Arc::new(self.site.open()?);
+        self.state().shared_host = Arc::downgrade(&host);
+        Ok(host)
     }
 
     /// Most calls get none, since only a handle that has delivered before uses the inbox.

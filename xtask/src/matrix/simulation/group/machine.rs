@@ -1,11 +1,12 @@
 //! What several callers share from one boot to the next power loss, and each one's fault hook.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant, SystemTime};
 use std::{io, thread};
 
 use fastrand::Rng;
 use tsuiki_core::fault::{Hook, Op};
+use tsuiki_host::Host;
 use tsuiki_tests::faults;
 
 use super::scheduler::Scheduler;
@@ -29,6 +30,12 @@ pub(super) struct State {
     pub(super) image: Option<Image>,
     /// The fault of each caller's current call, until it happens.
     pub(super) planned: Vec<Option<PlannedFault>>,
+    /// The handle that some callers share, while any of them has it.
+    pub(super) shared_host: Weak<Host>,
+    /// How many faults those callers have met. Each may reach all in its batch.
+    pub(super) shared_faults: u32,
+    /// The callers below this number are the ones.
+    pub(super) sharers: usize,
 }
 
 /// The simulation's own knowledge, which outlives a power loss.
@@ -66,6 +73,9 @@ impl Machine {
     pub(super) fn new(callers: usize, now: Duration, disk: Disk, mut record: Record) -> Self {
         let state = State {
             operations_until_power_loss: record.random.u32(..100 * callers as u32),
+            sharers: record.random.usize(..=callers),
+            shared_host: Weak::new(),
+            shared_faults: 0,
             record,
             disk,
             image: None,
@@ -94,8 +104,8 @@ impl State {
     fn delay(&mut self, op: Op<'_>) -> Duration {
         let random = &mut self.record.random;
         Duration::from_micros(match op {
-            // Long enough for a caller who waits at the inbox to give up.
-            _ if random.u8(..200) == 0 => random.u64(50_000..200_000),
+            // Long enough for a caller who waits for another to give up.
+            _ if random.u8(..200) == 0 => random.u64(50_000..1_500_000),
             Op::Sync(_) | Op::SyncName(_) | Op::SyncStore(_) => random.u64(..2000),
             _ => random.u64(..200),
         })
@@ -147,6 +157,7 @@ impl Hook for CallerHook {
             seam::crash();
         }
         match op {
+            Op::Step("group.served") => state.record.tally.shared += 1,
             Op::Step("inbox.recorded") => state.record.tally.batches += 1,
             Op::Step("inbox.served") => state.record.tally.served += 1,
             _ => {}
@@ -157,6 +168,7 @@ impl Hook for CallerHook {
             return Ok(());
         };
         self.trace(&mut state, &format!("{point}: {fault:?}"));
+        state.shared_faults += u32::from(self.caller < state.sharers);
         if fault == Fault::Kill {
             seam::crash();
         }
@@ -183,6 +195,10 @@ impl Hook for CallerHook {
     /// the call goes on to its next operation, or to a reply that nobody hears.
     fn sleep(&self, time: Duration) {
         self.machine.scheduler.wait(self.caller, time);
+    }
+
+    fn takes_turns(&self) -> bool {
+        true
     }
 
     fn instant(&self) -> Instant {
