@@ -3,6 +3,7 @@
 mod chart;
 mod commands;
 mod load;
+mod worker;
 
 use std::fs;
 
@@ -22,17 +23,17 @@ pub(crate) struct Options {
     /// Interleaved rounds of each measurement
     #[arg(long, default_value_t = 7)]
     rounds: usize,
-    /// The numbers of processes under load
-    #[arg(long, value_delimiter = ',', default_value = "1,16,64")]
-    processes: Vec<usize>,
+    /// Only the loads with this in their name
+    #[arg(long, default_value = "", conflicts_with = "write")]
+    only: String,
     /// Where to work, with 8 GiB free [default: in the build folder]
     #[arg(long)]
     dir: Option<Utf8PathBuf>,
     /// Put the tables and the chart into docs/
     #[arg(long, conflicts_with = "parts")]
     write: bool,
-    /// Be one writer: its kind, its first task and how many
-    #[arg(long, hide = true, num_args = 3)]
+    /// Be one writer: see `worker::work`
+    #[arg(long, hide = true, num_args = 5)]
     worker: Vec<String>,
 }
 
@@ -43,8 +44,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             .args(std::env::args().skip(1))
             .run();
     }
-    if let [kind, first, count] = &options.worker[..] {
-        return load::work(kind, first.parse()?, count.parse()?);
+    if !options.worker.is_empty() {
+        return worker::work(&options.worker);
     }
     let folder = match &options.dir {
         Some(folder) => folder.clone(),
@@ -62,7 +63,9 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         if wanted("peers") {
             writers.extend(load::install_peers()?);
         }
-        load::measure(&bench, &options.processes, &writers)?
+        let mut works = load::WORKS.to_vec();
+        works.retain(|work| work.name.contains(&options.only));
+        load::measure(&bench, &works, &writers)?
     } else {
         Vec::new()
     };

@@ -8,13 +8,10 @@ const WIDTH: f64 = 400.0;
 pub(super) fn draw(loads: &[Load]) -> String {
     let scale = WIDTH / loads.iter().map(|load| load.ratios.median()).fold(1.0, f64::max);
     let (mut body, mut y) = (String::new(), 30);
-    for group in loads.chunk_by(|a, b| a.processes == b.processes) {
+    for group in loads.chunk_by(|a, b| a.work == b.work) {
         y += 28;
-        let plural = if group[0].processes == 1 { "" } else { "es" };
-        body += &format!(
-            "<text x='12' y='{y}' font-weight='bold'>{} process{plural}</text>\n",
-            group[0].processes
-        );
+        let name = group[0].work.name;
+        body += &format!("<text x='12' y='{y}' font-weight='bold'>{name}</text>\n");
         for load in group {
             y += 20;
             let ratio = load.ratios.median();

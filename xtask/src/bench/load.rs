@@ -1,17 +1,47 @@
 //! Many processes, one file.
 
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use tsuiki_host::Host;
-use tsuiki_host::reply::State;
-use tsuiki_host::request::Complete;
 
 use super::{Bench, Samples};
-use crate::shell::{npm_install, python, root, target};
+use crate::shell::{Run, cmd, npm_install, python, root, target};
+
+/// Who writes, and to what kind of disk.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Work {
+    pub(super) name: &'static str,
+    processes: usize,
+    /// In each process.
+    threads: usize,
+    /// The reports in each of tsuiki's calls.
+    per_call: usize,
+    /// Each sync takes 2 ms longer.
+    slow_disk: bool,
+}
+
+const ALONE: Work =
+    Work { name: "1 process", processes: 1, threads: 1, per_call: 1, slow_disk: false };
+
+pub(super) const WORKS: [Work; 7] = [
+    ALONE,
+    Work { name: "16 processes", processes: 16, ..ALONE },
+    Work { name: "64 processes", processes: 64, ..ALONE },
+    Work { name: "16 threads on one handle", threads: 16, ..ALONE },
+    Work { name: "100 reports in one call", per_call: 100, ..ALONE },
+    Work { name: "1 process, slow disk", slow_disk: true, ..ALONE },
+    Work { name: "16 processes, slow disk", processes: 16, slow_disk: true, ..ALONE },
+];
+
+impl Work {
+    /// The peers have only processes that write one report at a time.
+    fn suits(self, writer: Writer) -> bool {
+        matches!(writer, Writer::Baseline | Writer::Tsuiki)
+            || (self.threads == 1 && self.per_call == 1 && !self.slow_disk)
+    }
+}
 
 /// A way to append reports.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,8 +77,10 @@ impl Writer {
     }
 
     /// The slow writers get fewer.
-    fn reports_per_round(self) -> usize {
+    fn reports_per_round(self, work: Work) -> usize {
         match self {
+            _ if work.slow_disk && work.processes == 1 => 320,
+            _ if work.slow_disk => 1600,
             Self::Baseline | Self::Tsuiki | Self::PythonHandler => 6400,
             Self::NodeLockfile => 640,
             Self::NodeRehash => 320,
@@ -56,7 +88,7 @@ impl Writer {
     }
 
     /// A worker process that writes `count` reports, for the tasks from `first` on.
-    fn command(self, first: usize, count: usize) -> Result<Command> {
+    fn command(self, work: Work, first: usize, count: usize) -> Result<Command> {
         let mut command;
         match self {
             Self::Baseline | Self::Tsuiki => {
@@ -74,19 +106,23 @@ impl Writer {
             }
         }
         command.args([self.kind(), &first.to_string(), &count.to_string()]);
+        command.args([work.threads.to_string(), work.per_call.to_string()]);
+        if work.slow_disk {
+            command.env("LD_PRELOAD", target("slow_disk.so"));
+        }
         Ok(command)
     }
 }
 
-/// The measurements of one writer with one number of processes.
+/// The measurements of one writer at one kind of work.
 pub(super) struct Load {
-    pub(super) processes: usize,
+    pub(super) work: Work,
     pub(super) writer: Writer,
     /// Reports a second, one for each round.
     rates: Samples,
     /// Each round's rate over the baseline's in that round.
     pub(super) ratios: Samples,
-    /// Milliseconds, one for each report.
+    /// Milliseconds, one for each call.
     latencies: Samples,
 }
 
@@ -97,22 +133,23 @@ pub(super) fn install_peers() -> Result<[Writer; 3]> {
     Ok([Writer::NodeLockfile, Writer::NodeRehash, Writer::PythonHandler])
 }
 
-/// Measures each of `writers` with each number of processes. The first is the baseline.
-pub(super) fn measure(bench: &Bench, counts: &[usize], writers: &[Writer]) -> Result<Vec<Load>> {
+/// Measures each of `writers` at each of `works`. The first is the baseline.
+pub(super) fn measure(bench: &Bench, works: &[Work], writers: &[Writer]) -> Result<Vec<Load>> {
+    cmd!("cc -shared -fPIC xtask/workers/slow_disk.c -o {}", target("slow_disk.so")).run()?;
     let mut all = Vec::new();
-    for &processes in counts {
+    for &work in works {
         let new = |&writer| Load {
-            processes,
+            work,
             writer,
             rates: Samples::default(),
             ratios: Samples::default(),
             latencies: Samples::default(),
         };
-        let mut loads: Vec<_> = writers.iter().map(new).collect();
+        let mut loads: Vec<_> = writers.iter().filter(|it| work.suits(**it)).map(new).collect();
         for _ in 0..bench.rounds {
             let mut baseline_rate = None;
             for load in &mut loads {
-                let Round { rate, latencies } = run_round(bench, load.writer, processes)?;
+                let Round { rate, latencies } = run_round(bench, load.writer, work)?;
                 load.rates.0.push(rate);
                 load.ratios.0.push(rate / *baseline_rate.get_or_insert(rate));
                 load.latencies.0.extend(latencies);
@@ -124,31 +161,32 @@ pub(super) fn measure(bench: &Bench, counts: &[usize], writers: &[Writer]) -> Re
 }
 
 pub(super) fn table(loads: &[Load]) -> String {
-    let rows = loads.iter().map(|Load { processes, writer, rates, ratios, latencies }| {
-        let name = writer.name();
+    let rows = loads.iter().map(|Load { work, writer, rates, ratios, latencies }| {
+        let (work, name) = (work.name, writer.name());
         let [low, rate, high] = [0.0, 0.5, 1.0].map(|share| rates.quantile(share));
         let [p99, longest] = [0.99, 1.0].map(|share| latencies.quantile(share));
-        format!("| {processes} | {name} | {rate:.0} | {low:.0} to {high:.0} | {p99:.1} | {longest:.0} | {:.2} |\n", ratios.median())
+        format!("| {work} | {name} | {rate:.0} | {low:.0} to {high:.0} | {p99:.1} | {longest:.0} | {:.2} |\n", ratios.median())
     });
-    let head = "| processes | writer | reports/s | range | p99 ms | longest ms | ratio |\n|--:|---|--:|--:|--:|--:|--:|\n";
+    let head = "| work | writer | reports/s | range | p99 ms | longest ms | ratio |\n|---|---|--:|--:|--:|--:|--:|\n";
     head.to_owned() + &rows.collect::<String>()
 }
 
 struct Round {
     /// Reports a second.
     rate: f64,
-    /// Milliseconds, one for each report.
+    /// Milliseconds, one for each call.
     latencies: Vec<f64>,
 }
 
 /// The clock runs from when all workers are ready until the last has finished.
-fn run_round(bench: &Bench, writer: Writer, processes: usize) -> Result<Round> {
-    let each = writer.reports_per_round() / processes;
+fn run_round(bench: &Bench, writer: Writer, work: Work) -> Result<Round> {
+    let processes = work.processes;
+    let each = writer.reports_per_round(work) / processes;
     let reports = processes * each;
     let scene = bench.with_tasks(if writer == Writer::Tsuiki { reports } else { 0 });
     let mut workers = Vec::new();
     for n in 0..processes {
-        let mut command = writer.command(n * each, each)?;
+        let mut command = writer.command(work, n * each, each)?;
         command.current_dir(&scene.root).stdin(Stdio::piped()).stdout(Stdio::piped());
         workers.push(command.spawn()?);
     }
@@ -179,31 +217,4 @@ fn read_line(worker: &mut Child) -> Result<String> {
     let mut line = String::new();
     BufReader::new(worker.stdout.as_mut().context("no stdout")?).read_line(&mut line)?;
     Ok(line)
-}
-
-/// One writer process. The peers in `xtask/workers` keep to the same steps.
-pub(super) fn work(kind: &str, first: usize, count: usize) -> Result<()> {
-    let body = fs::read_to_string("body.txt")?;
-    let host =
-        if kind == Writer::Tsuiki.kind() { Some(Host::open(Some("home".as_ref()))?) } else { None };
-    let mut file = File::options().append(true).open("a.txt")?;
-    let lock = File::create("a.lock")?;
-    println!("ready");
-    io::stdin().read_line(&mut String::new())?;
-    let mut latencies = Vec::with_capacity(count);
-    for task in first..first + count {
-        let start = Instant::now();
-        if let Some(host) = &host {
-            let done = host.complete(&Complete::new(task.to_string()).summary(&body))?;
-            ensure!(done.report.is_some_and(|it| it.state == State::Saved), "{:?}", done.warnings);
-        } else {
-            lock.lock()?;
-            file.write_all(body.as_bytes())?;
-            file.sync_data()?;
-            lock.unlock()?;
-        }
-        latencies.push(start.elapsed().as_secs_f64() * 1e3);
-    }
-    println!("{latencies:.3?}");
-    Ok(())
 }
