@@ -81,6 +81,7 @@ static void reading(void) {
     CHECK(ok(tsuiki_task_add, "{\"id\":\"m\",\"title\":\"Work\"}", "pending"));
     CHECK(ok(tsuiki_complete, "{\"task\":\"m\",\"ok\":false,\"summary\":\"カナ\",\"meta\":{\"n\":7}}", "saved"));
     CHECK(ok(tsuiki_log, "{\"search\":\"ｶﾅ\",\"since\":\"1h\",\"failed\":true}", "\"meta\":{\"n\":7}"));
+    CHECK(ok(tsuiki_complete_many, "{\"requests\":[7,{\"task\":\"m\",\"ok\":false}]}", "\"}},{\"task\":{\"id\":\"m\""));
     CHECK(ok(tsuiki_task_list, "{\"status\":\"failed\"}", "[{\"id\":\"m\""));
     CHECK(gives(tsuiki_log, host, "{\"since\":\"soon\"}", TSUIKI_ERROR, "REQUEST_INVALID"));
 }

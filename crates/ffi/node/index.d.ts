@@ -18,7 +18,9 @@ export class Host {
   /** Puts a failed or running task back to pending. */
   retry(request: { task: Id }): Promise<{ task: Task; warnings: string[] }>;
   /** Records the outcome and appends the report. It resolves for a held or refused report too. */
-  complete(request: Complete): Promise<{ task: Task; report: Report | null; warnings: string[] }>;
+  complete(request: Complete): Promise<Completed>;
+  /** The same for each request, in order. One that fails has an `error`, and stops no other. */
+  completeMany(request: { requests: Complete[] }): Promise<{ results: (Completed | Failed)[] }>;
   /** Tries again to deliver held reports. */
   flush(): Promise<Delivery>;
   status(): Promise<Status>;
@@ -133,6 +135,16 @@ export interface Task {
   session: string | null;
   target: string | null;
   status: "pending" | "running" | "completed" | "failed";
+}
+
+export interface Completed {
+  task: Task;
+  report: Report | null;
+  warnings: string[];
+}
+
+export interface Failed {
+  error: { code: string; message: string; hint: string };
 }
 
 export interface Report {

@@ -52,6 +52,18 @@ test("many calls at once each land once", async (t) => {
   await assert.rejects(host.status(), /closed/);
 });
 
+test("a bad request fails no other in its batch", async (t) => {
+  const { host, text } = await scene(t);
+  await host.addTask({ id: "t", title: "Work" });
+  const requests = [{ task: "t", summary: "One." }, { task: "u" }, { task: "t", summary: "Two." }];
+  const settled = await Promise.allSettled(requests.map(host.complete));
+  assert.deepEqual(settled.map(({ status }) => status), ["fulfilled", "rejected", "fulfilled"]);
+  const { results } = await host.completeMany({ requests });
+  const fates = results.map((it) => ("error" in it ? it.error.code : it.report?.duplicate));
+  assert.deepEqual(fates, [true, "TASK_NOT_FOUND", true]);
+  assert.match(text(), /One\.[^]*Two\./);
+});
+
 test("a held report is a value, and an error has its code", async (t) => {
   const { host, file, text } = await scene(t);
   await host.addTask({ id: "t", title: "Work" });

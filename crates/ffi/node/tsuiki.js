@@ -1,6 +1,7 @@
 // libtsuiki with promises. index.d.ts has the documentation.
 
 import { existsSync } from "node:fs";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import koffi from "koffi";
@@ -9,6 +10,10 @@ import koffi from "koffi";
 
 /** koffi throws once 256 calls are queued, so further ones wait here. */
 const LANES = 64;
+/** The most characters of JSON in a batch of several requests. */
+const BATCH_LENGTH = 4 << 20;
+/** A batch that takes this many milliseconds is stuck, as on a lock, and one more starts beside it. */
+const PATIENCE = 1000;
 
 function load() {
   const unix = process.platform === "darwin" ? "libtsuiki.dylib" : "libtsuiki.so";
@@ -44,6 +49,60 @@ export class TsuikiError extends Error {
   }
 }
 
+/** @typedef {{ json: string, resolve: (reply: any) => void, reject: (error: unknown) => void }} Waiting */
+
+/** Calls to `complete` that are in flight together go to the library as one, on one thread. */
+class Batches {
+  #send;
+  /** @type {Waiting[]} */
+  #waiting = [];
+  /** Until all that wait have been sent. @type {Promise<void> | undefined} */
+  sending;
+
+  /** @param {(json: string) => Promise<any>} send */
+  constructor(send) {
+    this.#send = send;
+  }
+
+  /** @param {string} json */
+  add(json) {
+    return new Promise((resolve, reject) => {
+      this.#waiting.push({ json, resolve, reject });
+      this.sending ??= this.#sendAll();
+    });
+  }
+
+  async #sendAll() {
+    let previous;
+    // Each turn of the event loop lets the callers of the last batch send their next requests.
+    for (await nextTurn(); this.#waiting.length; await nextTurn()) {
+      let length = 0;
+      const tooMany = this.#waiting.findIndex(({ json }) => (length += json.length) > BATCH_LENGTH);
+      const sent = this.#answer(this.#waiting.splice(0, tooMany < 0 ? Infinity : tooMany || 1));
+      await new Promise((go) => {
+        const timer = setTimeout(go, PATIENCE);
+        sent.then(() => go(clearTimeout(timer)));
+      });
+      await previous;
+      previous = sent;
+    }
+    this.sending = undefined;
+  }
+
+  /** @param {Waiting[]} batch */
+  async #answer(batch) {
+    try {
+      const { results } = await this.#send(`{"requests":[${batch.map(({ json }) => json).join()}]}`);
+      for (const [n, { resolve, reject }] of batch.entries()) {
+        if (results[n].error) reject(new TsuikiError(results[n].error));
+        else resolve(results[n]);
+      }
+    } catch (error) {
+      for (const { reject } of batch) reject(error);
+    }
+  }
+}
+
 /** @implements {Declared} */
 export class Host {
   #handle;
@@ -52,6 +111,7 @@ export class Host {
   #calls = 0;
   /** @type {Promise<void> | undefined} */
   #closed;
+  #batches = new Batches(this.#native("complete_many"));
 
   /** @param {unknown} handle */
   constructor(handle) {
@@ -79,7 +139,8 @@ export class Host {
   listTasks = this.#call("task_list");
   showTask = this.#call("task_show");
   retry = this.#call("task_retry");
-  complete = this.#call("complete");
+  complete = this.#whileOpen((json) => this.#batches.add(json));
+  completeMany = this.#call("complete_many");
   flush = this.#call("flush");
   status = this.#call("status");
   log = this.#call("log");
@@ -90,15 +151,29 @@ export class Host {
   backup = this.#call("backup");
 
   close() {
-    return (this.#closed ??= Promise.all(this.#lanes).then(() => close(this.#handle)));
+    return (this.#closed ??= Promise.resolve(this.#batches.sending)
+      .then(() => Promise.all(this.#lanes))
+      .then(() => close(this.#handle)));
   }
 
   /** @param {string} name */
   #call(name) {
-    const call = bind(`tsuiki_${name}`, "int32_t", ["void *", "void *", "size_t", Json]);
+    return this.#whileOpen(this.#native(name));
+  }
+
+  /** @param {(json: string) => Promise<any>} send */
+  #whileOpen(send) {
     return async (request = {}) => {
       if (this.#closed) throw new Error("this tsuiki Host is closed");
-      const [bytes, reply] = [Buffer.from(JSON.stringify(request)), [""]];
+      return send(JSON.stringify(request) ?? "null");
+    };
+  }
+
+  /** @param {string} name */
+  #native(name) {
+    const call = bind(`tsuiki_${name}`, "int32_t", ["void *", "void *", "size_t", Json]);
+    return async (/** @type {string} */ json) => {
+      const [bytes, reply] = [Buffer.from(json), [""]];
       const lane = this.#calls++ % LANES;
       const start = () => call(this.#handle, bytes, bytes.length, reply);
       const result = Promise.resolve(this.#lanes[lane]).then(start);

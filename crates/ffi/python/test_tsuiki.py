@@ -38,6 +38,12 @@ class Wrapper(unittest.TestCase):
         self.assertIsNotNone(rebuilt["broken_store"])
         self.assertRaises(TsuikiError, Host.rebuild, self.home / "none")
 
+    def test_a_bad_request_fails_no_other_in_its_call(self) -> None:
+        self.host.add_task("Work", id="t")
+        reply = self.host.complete_many({"task": task, "summary": "Done."} for task in "ut")
+        self.assertEqual(["error" in result for result in reply["results"]], [True, False])
+        self.assertEqual(self.text().count("Done."), 1)
+
     def test_threads_share_a_handle(self) -> None:
         def report(number: int) -> None:
             self.host.add_task("Work", id=number // 2, session="one")

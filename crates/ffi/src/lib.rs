@@ -7,6 +7,7 @@
 // Every call has the same contract, which the header states once.
 #![allow(clippy::missing_safety_doc)]
 
+mod batch;
 mod boundary;
 mod handle;
 mod lists;
@@ -200,6 +201,21 @@ pub unsafe extern "C" fn tsuiki_complete(
 ) -> i32 {
     // SAFETY: the header's contract.
     unsafe { Call::new(host, request, len, reply_json) }.run(Host::complete)
+}
+
+/// As tsuiki_complete for each request, in order, with the syncs of one call for each destination.
+/// Each result is a reply or `{"error"}`, and the call is TSUIKI_OK even if some are errors.
+///
+/// `{"requests":[...]}` -> `{"results":[...]}`
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tsuiki_complete_many(
+    host: *mut tsuiki_host,
+    request: *const c_char,
+    len: usize,
+    reply_json: *mut *mut c_char,
+) -> i32 {
+    // SAFETY: the header's contract.
+    unsafe { Call::new(host, request, len, reply_json) }.run(batch::complete_many)
 }
 
 /// Tries again to deliver held reports.

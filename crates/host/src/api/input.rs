@@ -49,12 +49,22 @@ pub fn parse_lines<T: DeserializeOwned>(bytes: &[u8]) -> Result<Option<Vec<Resul
 fn parse_text<T: DeserializeOwned>(text: &str) -> Result<T> {
     // serde would take an array as a struct's fields in order.
     if !text.trim_start().starts_with('{') {
-        return Err(Error::invalid(
-            "the request is not a JSON object",
-            "send one, with nothing before its {",
-        ));
+        return Err(not_an_object());
     }
     serde_json::from_str(text).map_err(malformed)
+}
+
+/// As [`parse`], for a request that stands in a list.
+#[doc(hidden)]
+pub fn parse_value<T: DeserializeOwned>(value: &serde_json::Value) -> Result<T> {
+    if !value.is_object() {
+        return Err(not_an_object());
+    }
+    T::deserialize(value).map_err(malformed)
+}
+
+fn not_an_object() -> Error {
+    Error::invalid("the request is not a JSON object", "send one, with nothing before its {")
 }
 
 /// Replaces each escaped lone surrogate in JSON text by `\ufffd`. JavaScript writes one when a

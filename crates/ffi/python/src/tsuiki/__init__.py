@@ -1,7 +1,7 @@
 """Appends AI agents' reports to their files, verified and exactly once."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Self, TypeVar, cast
 
 from . import _library, replies
@@ -132,6 +132,13 @@ class Host:
             key=key,
             meta=dict(meta) if meta else None,
         )
+
+    def complete_many(self, requests: Iterable[Mapping[str, object]]) -> replies.Results:
+        """`complete` for each request, given as a dict of its arguments, with shared syncs.
+
+        One that fails has an "error" for its result, and stops no other.
+        """
+        return self._call(replies.Results, "complete_many", requests=list(map(dict, requests)))
 
     def flush(self) -> replies.Flushed:
         """Tries again to deliver held reports."""

@@ -127,6 +127,20 @@ class Completed(TaskReply):
     report: Report | None
 
 
+class Error(TypedDict):
+    code: str
+    message: str
+    hint: str
+
+
+class Failed(TypedDict):
+    error: Error
+
+
+class Results(TypedDict):
+    results: list[Completed | Failed]
+
+
 class Waiting(TypedDict):
     path: str
     task: str | None
