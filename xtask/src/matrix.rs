@@ -3,6 +3,7 @@
 mod cells;
 mod check;
 mod race;
+mod redact;
 mod simulation;
 mod spool;
 
@@ -83,7 +84,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     for (_, cell) in &cells {
         match cell {
             Cell::Real(race) => kinds.extend(race.kinds),
-            Cell::Spool(_) => kinds.push(race::Kind::Cli),
+            Cell::Spool(_) | Cell::Redact => kinds.push(race::Kind::Cli),
             Cell::Simulated(_) | Cell::Forgetting => {}
         }
     }
@@ -144,6 +145,7 @@ fn run_cell(number: usize, cell: &Cell, seed: u64, options: &Options) -> Result<
         Cell::Forgetting => {
             race::forgetting::run(seed).map_err(|error| Failure { seed, schedules: 0, error })
         }
+        Cell::Redact => redact::run(seed).map_err(|error| Failure { seed, schedules: 0, error }),
         Cell::Spool(fault) => {
             fault.run_as_cell(number, seed).map_err(|error| Failure { seed, schedules: 0, error })
         }
@@ -158,6 +160,7 @@ fn describe(cell: &Cell, options: &Options) -> String {
     match cell {
         Cell::Real(race) => race.to_string(),
         Cell::Forgetting => "Cli, 2 files, StepKills, a store lost, cut or rolled back".into(),
+        Cell::Redact => redact::NAME.into(),
         Cell::Spool(fault) => fault.to_string(),
         Cell::Simulated(simulation) => {
             let schedules = options.schedules.unwrap_or(simulation.default_schedules());

@@ -8,6 +8,7 @@ pub(super) enum Cell {
     Real(Race),
     Simulated(Simulation),
     Spool(SpoolFault),
+    Redact,
     /// A store that is lost or rolled back.
     Forgetting,
 }
@@ -61,5 +62,7 @@ pub(super) fn all() -> Vec<Cell> {
         Cell::Spool(SpoolFault::FullHome),
         Simulated(Simulation::Spool),
         Cell::Forgetting,
+        Cell::Redact,
+        Simulated(Simulation::Redact),
     ]
 }

@@ -5,6 +5,7 @@
 
 mod disk;
 mod group;
+mod redact;
 mod seam;
 mod single;
 mod site;
@@ -25,6 +26,8 @@ pub(super) enum Simulation {
     SeveralCallers(Trouble),
     /// Senders that never try again, with kills too.
     Spool,
+    /// A redaction that is repeated until it ends, with kills too.
+    Redact,
 }
 
 /// What happens besides power loss. Each includes the ones before it.
@@ -46,6 +49,7 @@ impl Simulation {
     pub(super) fn default_schedules(self) -> u64 {
         match self {
             Self::OneCaller(_) | Self::Spool => 400,
+            Self::Redact => 100,
             Self::SeveralCallers(_) => 60,
         }
     }
@@ -81,6 +85,7 @@ impl Simulation {
         let mut tally = Tally::default();
         for seed in seeds {
             let result = match self {
+                Self::Redact => redact::run(seed),
                 Self::Spool => spool::run(seed),
                 Self::OneCaller(trouble) => single::run(trouble, seed),
                 Self::SeveralCallers(trouble) => group::run(trouble, seed).map(|run| run.tally),
@@ -94,6 +99,7 @@ impl Simulation {
 impl fmt::Display for Simulation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Redact => write!(f, "power loss and kills, during a redaction"),
             Self::Spool => write!(f, "power loss and kills, through the spool"),
             Self::OneCaller(trouble) => write!(f, "power loss, {trouble:?}"),
             Self::SeveralCallers(trouble) => write!(f, "power loss, 2 to 4 callers, {trouble:?}"),
