@@ -52,7 +52,7 @@ pub const REDACT: [&str; 6] = [
     "redact.wiped",
 ];
 /// The steps of group commit.
-const INBOX: [&str; 2] = ["inbox.recorded", "inbox.served"];
+const INBOX: [&str; 3] = ["inbox.recorded", "inbox.served", "group.served"];
 /// The steps of a report through the spool.
 pub const SPOOL: [&str; 2] = ["spool.written", "spool.filed"];
 /// The step after a failed sync of the store.

@@ -181,14 +181,15 @@ fn install_from_archive(archive: &Utf8Path) -> Result<()> {
 /// Installing from git sees only what is committed.
 fn install_from_crates() -> Result<()> {
     let scene = Scene::new("");
-    let (url, build) = (format!("file://{}", root("")), target("install"));
+    let (url, build) = (format!("file://{}", root("")), target(""));
     let cargo = |line: &str| {
         cmd!(&format!("cargo {line}"))
             .current_dir(&scene.root)
             .env("CARGO_TARGET_DIR", &build)
             .read()
     };
-    cargo(&format!("install --quiet --locked --root . --git '{url}' tsuiki-cli"))?;
+    // The archive has tried an optimized build, and this one can reuse the tests' dependencies.
+    cargo(&format!("install --quiet --locked --debug --root . --git '{url}' tsuiki-cli"))?;
     try_command(scene.path("bin/tsuiki"))?;
     println!("cargo install --git: the command works");
 
