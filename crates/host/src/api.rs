@@ -22,6 +22,7 @@ pub mod spool;
 mod status;
 mod targets;
 mod tasks;
+pub mod undo;
 mod years;
 
 pub use host::Host;

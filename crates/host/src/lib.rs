@@ -32,9 +32,9 @@ mod inspect;
 mod protocol;
 mod watch;
 
-#[doc(hidden)]
-pub use api::spool;
 pub use api::{Host, input, reply, request};
+#[doc(hidden)]
+pub use api::{spool, undo};
 pub use error::{Code, Error};
 #[doc(hidden)]
 pub use home::real_path;

@@ -22,6 +22,15 @@ impl Store {
         self.first(query, params![ledger.target, digest.0], |row| row.get(0))
     }
 
+    /// Records a copy that no restore made.
+    pub fn note_copy(&self, ledger: &Ledger, copy: &Quarantined) -> Result<()> {
+        let query = "INSERT INTO copies (target, digest, name) VALUES (?1, ?2, ?3)
+                     ON CONFLICT DO UPDATE SET name = ?3";
+        self.write(|| {
+            self.execute(query, params![ledger.target, copy.digest.0, copy.name]).map(drop)
+        })
+    }
+
     /// The copies that the last restore to `ledger` made, in order.
     pub fn last_copies(&self, ledger: &Ledger) -> Result<Vec<Quarantined>> {
         self.all(

@@ -40,7 +40,7 @@ impl Home {
 
     /// The store is opened only if there are dated files, and all of them count if it cannot be.
     fn rotated_beside(&self, files: &[Utf8PathBuf]) -> Vec<Utf8PathBuf> {
-        let dated: Vec<_> = files.iter().flat_map(|file| dated_siblings(file)).collect();
+        let dated = dated_siblings(files);
         if dated.is_empty() || !self.has_filled_store() {
             return dated;
         }

@@ -1,6 +1,7 @@
 //! The way in for reports that nobody can send again. Only our own crates use it.
 
 mod intake;
+mod kept;
 mod run_log;
 
 pub use intake::ReadOutput;

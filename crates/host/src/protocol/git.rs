@@ -157,6 +157,21 @@ impl LockedTarget<'_> {
         Ok(history.lines_missing_from(&[&Version::new(&rotated)]) == 0)
     }
 
+    /// Whether what lies past the mark came from a checkout, a merge or a stash.
+    pub(super) fn git_wrote_tail(&self, file: &ReportFile, size: u64) -> Result<bool> {
+        let Some(state) = self.git_state()? else { return Ok(false) };
+        if size > MAX_LEN {
+            // Nobody can tell, and an append does no harm.
+            return Ok(true);
+        }
+        let bytes = file.read(0..size)?;
+        if state.left.contains(&Digest::of(&bytes).to_string()) {
+            return Ok(true);
+        }
+        let history = Version::new(&bytes[..self.ledger.mark() as usize]);
+        Checkout::of(&self.target.path)?.has_all_that_is_new(&Version::new(&bytes), history)
+    }
+
     /// Takes the checked-out commit for sound from now on, as `accept` does with the file.
     pub(super) fn accept_commit(&self) -> Result<()> {
         let Some(mut state) = self.git_state()? else { return Ok(()) };

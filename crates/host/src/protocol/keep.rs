@@ -3,15 +3,17 @@
 mod lines;
 mod new_text;
 
+use camino::Utf8Path;
 use tsuiki_core::{
     Body, Digest, Encoding, Label, Newline, Outcome, ReportId, Style, Task, TaskStatus,
 };
-use tsuiki_store::{Quarantined, Submission, Taken};
+use tsuiki_store::{Submission, Taken};
 
 use self::lines::Lines;
-use self::new_text::{Finding, Texts, new_text};
-use super::LockedTarget;
+pub(crate) use self::new_text::Finding;
+use self::new_text::{Texts, new_text};
 use super::quarantine::read_copy;
+use super::{LockedTarget, Protocol};
 use crate::Result;
 
 /// What came of filing quarantined text.
@@ -32,14 +34,15 @@ impl LockedTarget<'_> {
         kept.tried = true;
         for copy in self.store.last_copies(&self.ledger)? {
             let path = self.path_of(&copy);
-            let finding = match path.exists() {
-                true => new_text(&CopyAndHistory { locked: self, path: &path })?,
-                false => Finding::Unusable("it is gone"),
-            };
-            match finding {
+            match self.new_text_in(&path, None)? {
                 Finding::Text(text) => {
                     if let Ok(body) = Body::new(&self.target.masked(&text)) {
-                        kept.reports.extend(self.queue_recovered(&copy, body)?);
+                        let path = &self.protocol.destination_of(self.target)?;
+                        kept.reports.extend(self.protocol.queue_recovered(
+                            path,
+                            copy.digest,
+                            body,
+                        )?);
                     }
                 }
                 Finding::Unusable(why) => {
@@ -53,12 +56,32 @@ impl LockedTarget<'_> {
         Ok(())
     }
 
-    /// The task is named after the file and the copy, which makes a second try a retry.
-    fn queue_recovered(&self, copy: &Quarantined, body: Body<'_>) -> Result<Option<ReportId>> {
-        let name = Digest::of(format!("{} {}", copy.digest, self.target.path).as_bytes());
+    /// What the copy at `path` has that the history lacks, or else that the `earlier` copy lacks.
+    pub(super) fn new_text_in(
+        &self,
+        path: &Utf8Path,
+        earlier: Option<&Utf8Path>,
+    ) -> Result<Finding> {
+        if !path.exists() {
+            return Ok(Finding::Unusable("it is gone"));
+        }
+        new_text(&CopyAndHistory { locked: self, path, earlier })
+    }
+}
+
+impl Protocol<'_> {
+    /// The task is named after the file and the `source` of the text, which makes a second try a
+    /// retry. A delivery must follow.
+    pub(crate) fn queue_recovered(
+        &self,
+        path: &Utf8Path,
+        source: Digest,
+        body: Body<'_>,
+    ) -> Result<Option<ReportId>> {
+        let name = Digest::of(format!("{source} {path}").as_bytes());
         let id = format!("recovered-{}", &name.to_string()[..12]);
         let mut task = Task::new(id, "Recovered text".into());
-        task.target = Some(self.protocol.destination_of(self.target)?);
+        task.target = Some(path.to_owned());
         // Never pending, or a worker could claim it.
         task.status = TaskStatus::Completed;
         self.store.add_task(&task)?;
@@ -73,19 +96,32 @@ impl LockedTarget<'_> {
 
 struct CopyAndHistory<'a> {
     locked: &'a LockedTarget<'a>,
-    path: &'a camino::Utf8Path,
+    path: &'a Utf8Path,
+    /// A copy that stands in for the history.
+    earlier: Option<&'a Utf8Path>,
+}
+
+impl CopyAndHistory<'_> {
+    fn lines_of<'a>(&self, path: &'a Utf8Path) -> Result<Lines<'a>> {
+        // Whoever overwrote the file need not have kept to its encoding.
+        let head = read_copy(path)?.next().transpose()?.unwrap_or_default();
+        let usual = self.locked.target.encoding;
+        Ok(Lines::new(read_copy(path)?, Encoding::suggest(&head).unwrap_or(usual)))
+    }
 }
 
 impl Texts for CopyAndHistory<'_> {
     fn copy(&self) -> Result<Lines<'_>> {
-        // Whoever overwrote the file need not have kept to its encoding.
-        let head = read_copy(self.path)?.next().transpose()?.unwrap_or_default();
-        let usual = self.locked.target.encoding;
-        Ok(Lines::new(read_copy(self.path)?, Encoding::suggest(&head).unwrap_or(usual)))
+        self.lines_of(self.path)
     }
 
     fn history(&self) -> Result<Lines<'_>> {
-        Ok(Lines::new(self.locked.history().bytes_from(0)?, self.locked.target.encoding))
+        match self.earlier {
+            Some(earlier) => self.lines_of(earlier),
+            None => {
+                Ok(Lines::new(self.locked.history().bytes_from(0)?, self.locked.target.encoding))
+            }
+        }
     }
 
     fn held(&self) -> Result<Lines<'_>> {

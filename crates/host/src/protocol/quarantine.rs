@@ -62,10 +62,14 @@ impl LockedTarget<'_> {
     fn earlier_copy(&self, digest: Digest) -> Result<Option<Quarantined>> {
         let Some(name) = self.store.copy_named(&self.ledger, digest)? else { return Ok(None) };
         let copy = Quarantined { name, digest };
+        Ok(self.is_intact(&copy).then_some(copy))
+    }
+
+    pub(super) fn is_intact(&self, copy: &Quarantined) -> bool {
         let mut hasher = Hasher::default();
-        let read = read_copy(&self.path_of(&copy))
+        let read = read_copy(&self.path_of(copy))
             .and_then(|mut parts| parts.try_for_each(|part| part.map(|it| hasher.update(&it))));
-        Ok((read.is_ok() && hasher.finish() == digest).then_some(copy))
+        read.is_ok() && hasher.finish() == copy.digest
     }
 
     fn new_copy(&self) -> io::Result<(String, File)> {

@@ -1,10 +1,13 @@
 //! Putting a file back. `docs/protocol.md` numbers the steps.
 
+mod undo;
+
 use camino::Utf8PathBuf;
 use tsuiki_append::{ErrorKind, Mender, ReportFile};
 use tsuiki_core::{Reason, Stamp, fault};
 use tsuiki_store::{EventKind, Ledger, Quarantined};
 
+pub(crate) use self::undo::{Before, Removed};
 use super::keep::Kept;
 use super::locked::MAX_ROUNDS;
 use super::{BLOCK, Depth, History, LockedTarget, blocks};

@@ -1,5 +1,7 @@
 //! Finding the files that hold a destination's old text.
 
+use std::collections::{HashMap, HashSet};
+
 use camino::{Utf8Path, Utf8PathBuf};
 use tsuiki_append::ReportFile;
 use tsuiki_core::{EntryReader, Reason, RotationTag, Timestamp};
@@ -17,13 +19,21 @@ impl Target {
     }
 }
 
-/// The files beside `file` that are named as its rotated files are, oldest first.
-pub(crate) fn dated_siblings(file: &Utf8Path) -> Vec<Utf8PathBuf> {
-    let (Some(folder), Some(name)) = (file.parent(), file.file_name()) else { return Vec::new() };
+/// The files beside `files` that are named as their rotated files are, oldest first. Each folder
+/// is read once, since a hook asks this before every tool call.
+pub(crate) fn dated_siblings(files: &[Utf8PathBuf]) -> Vec<Utf8PathBuf> {
+    let mut folders = HashMap::<_, HashSet<_>>::new();
+    for (folder, name) in files.iter().filter_map(|file| file.parent().zip(file.file_name())) {
+        folders.entry(folder).or_default().insert(name);
+    }
     let mut siblings = Vec::new();
-    for entry in folder.read_dir_utf8().into_iter().flatten().flatten() {
-        if let Some(tag) = RotationTag::of_sibling(name, entry.file_name()) {
-            siblings.push((tag, entry.into_path()));
+    for (folder, names) in folders {
+        let entries = folder.read_dir_utf8().into_iter().flatten().flatten();
+        for entry in entries.filter(|entry| !names.contains(entry.file_name())) {
+            let tag_for = |name: &&str| RotationTag::of_sibling(name, entry.file_name());
+            if let Some(tag) = names.iter().find_map(tag_for) {
+                siblings.push((tag, entry.into_path()));
+            }
         }
     }
     siblings.sort();
@@ -68,7 +78,7 @@ impl Protocol<'_> {
         // A copy that is under way is not one yet.
         self.with_lock(target, |_| {
             let config = self.open.config()?;
-            for path in dated_siblings(&target.path) {
+            for path in dated_siblings(&[target.file()]) {
                 if config.target(path.as_str()).is_err()
                     && let Ok(written) = path.metadata().and_then(|it| it.modified())
                     && has_an_entry(&target.rotated(&path)?).unwrap_or(false)

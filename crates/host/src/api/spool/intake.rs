@@ -9,6 +9,7 @@ use tsuiki_append::Lock;
 use tsuiki_core::{Reason, fault};
 use tsuiki_store::LogFilter;
 
+use super::kept::{Joined, is_made_of};
 use super::{Output, Parcel};
 use crate::api::Host;
 use crate::api::reply::{Completed, State, Waiting};
@@ -65,6 +66,9 @@ impl Host {
     ) -> Result<()> {
         let Some(slot) = listing.lock()? else { return Ok(()) };
         let Some(Contents { mut parcel, output }) = slot.read()? else { return slot.clear() };
+        if self.is_waiting(&parcel, listing) {
+            return Ok(());
+        }
         *task = Some(parcel.task.clone());
         if let Some(error) = &intake.store_trouble {
             return Err(error.clone());
@@ -115,7 +119,6 @@ impl Host {
     pub(super) fn file_parcel(&self, parcel: &Parcel, id: &str) -> Result<Option<Completed>> {
         self.register_if_missing(parcel)?;
         let mut request = Complete::new(&parcel.task).ok(parcel.ok).only_copy(true);
-        request.summary.clone_from(&parcel.summary);
         request.key.clone_from(&parcel.key);
         request.meta.clone_from(&parcel.meta);
         // Two firings of one hook must not both find that they are new.
@@ -128,8 +131,16 @@ impl Host {
             }
             request.key = Some(id.to_owned());
         }
+        let Joined { summary, slots } = self.join_kept(parcel);
+        request.summary = summary;
         let done = self.complete_now(&request)?;
         fault::step("spool.filed");
+        match refusal(&done) {
+            None => slots.into_iter().try_for_each(Slot::clear)?,
+            // One sending took kept text along, and the other did not.
+            Some(Reason::KeyConflict) if self.is_last_report(parcel)? => return Ok(None),
+            Some(_) => {}
+        }
         Ok(Some(done))
     }
 
@@ -159,7 +170,7 @@ impl Host {
         };
         let Some(text) = &parcel.summary else { return Ok(false) };
         let (store, text) = (protocol.store(), self.masked_for(&last.task, text));
-        if store.body(last.id)? != text
+        if !is_made_of(&store.body(last.id)?, &text)
             && !store.was_redacted(&parcel.task, Some(last.id), &text)?
         {
             return Ok(false);

@@ -143,6 +143,16 @@ impl Checkout {
         Ok(text.lines_missing_from(&kept.iter().collect::<Vec<_>>()) > 0)
     }
 
+    /// Whether each line that `file` has beyond `history` is committed, staged or stashed.
+    pub(super) fn has_all_that_is_new(&self, file: &Version, history: Version) -> Result<bool> {
+        let mut known = vec![history];
+        known.extend(self.committed()?);
+        // With no commit named, git reads the index.
+        known.extend(self.repo.version("", &self.name)?);
+        known.extend(self.repo.stashed(&self.name)?);
+        Ok(file.lines_missing_from(&known.iter().collect::<Vec<_>>()) == 0)
+    }
+
     pub(super) fn committed(&self) -> Result<Option<Version>> {
         match &self.head {
             Some(head) => Ok(self.repo.version(head, &self.name)?),

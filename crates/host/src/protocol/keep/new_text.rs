@@ -27,7 +27,7 @@ pub(super) trait Texts {
 }
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Finding {
+pub(crate) enum Finding {
     /// What is new, which may be nothing.
     Text(String),
     /// Why no report can be made of it.

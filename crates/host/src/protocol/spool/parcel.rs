@@ -25,6 +25,10 @@ pub struct Parcel {
     /// report has its text, and is new otherwise.
     #[serde(default)]
     pub unless_last: bool,
+    /// The text is what the agent wrote to a file itself. Until this Unix time it waits to become
+    /// part of the task's next report.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kept_until: Option<i64>,
     /// Set until a command has ended. The rest of the file is its output so far.
     pub output: Option<Output>,
 }
