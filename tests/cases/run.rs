@@ -11,7 +11,7 @@ use tsuiki_tests::{Reply, history};
 use crate::*;
 
 /// Without a working bubblewrap the guard's tests are skipped, unless `TSUIKI_TEST_GUARD` is set.
-fn can_guard() -> bool {
+pub(crate) fn can_guard() -> bool {
     let trial = Command::new("bwrap").args(["--dev-bind", "/", "/", "true"]).output();
     let works = trial.is_ok_and(|trial| trial.status.success());
     assert!(works || std::env::var_os("TSUIKI_TEST_GUARD").is_none(), "bubblewrap does not work");
@@ -27,7 +27,7 @@ fn guards() -> &'static [&'static str] {
 }
 
 /// Starts `line`, whose command prints a line once it is ready.
-fn start(s: &Scene, line: &str) -> Child {
+pub(crate) fn start(s: &Scene, line: &str) -> Child {
     let mut child = s.command(line).stdin(Stdio::piped()).process_group(0).spawn().unwrap();
     assert_ne!(
         BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap(),
@@ -117,21 +117,22 @@ fn a_process_left_behind_does_not_keep_run_waiting() {
 }
 
 #[test]
-fn a_signal_reaches_the_command_and_fails_the_task() {
+fn a_signal_reaches_the_command_once_and_fails_the_task() {
     type Send = fn(Pid, Signal) -> rustix::io::Result<()>;
     for guard in guards() {
         for (send, signal) in [
             (kill_process as Send, Signal::TERM),
             (kill_process, Signal::INT),
             (kill_process_group, Signal::TERM),
+            (kill_process_group, Signal::INT),
         ] {
             let s = scene_with("");
-            let script = r#"trap "trap : TERM; sleep 0.7; echo Stopped.; exit 0" TERM INT; echo Ready.; while :; do sleep 0.05; done"#;
+            let script = r#"trap "echo Signal.; over=1" TERM INT; echo Ready.; until [ $over ]; do sleep 0.05; done; sleep 0.3; echo Stopped."#;
             let run = start(&s, &format!("run --guard {guard} --title T -- sh -c '{script}'"));
             send(Pid::from_child(&run), signal).unwrap();
-            let reply = Reply::from(run.wait_with_output().unwrap());
+            let reply = Reply::from(run.wait_with_output().unwrap()).exited(0);
             assert_eq!(
-                s.count("a.txt", "failed | T\nReady.\nStopped.\n"),
+                s.count("a.txt", "failed | T\nReady.\nSignal.\nStopped.\n"),
                 1,
                 "{guard}, {signal:?}: {reply:?}"
             );
@@ -206,4 +207,21 @@ fn without_bubblewrap_auto_says_so_and_on_refuses() {
     assert!(run("on").exited(1).stderr.contains("GUARD_UNAVAILABLE"));
     assert_eq!(s.run("task list").stdout, "");
     assert_eq!(run("auto").exited(0).stderr.matches("cannot be guarded").count(), 1);
+}
+
+#[test]
+fn with_no_mounts_a_change_is_undone_and_its_text_joins_the_report() {
+    let s = scene_with(history(50));
+    s.write("b.txt", "Old.\n");
+    s.ok("target add b.txt");
+    let script = "echo Mine. > a.txt; echo Stray. >> b.txt; echo Saved.";
+    let mut run = s.command(&format!("--json run --title T -- /bin/sh -c '{script}'"));
+    let ran = Reply::from(run.env("PATH", "").output().unwrap()).exited(0).json;
+    assert_has(&ran["warnings"], "a.txt was changed, and has been put back");
+    let entry = String::from_utf8(s.receipt(&ran["report"])).unwrap();
+    assert!(entry.contains("| T\nMine.\n") && entry.ends_with("\nSaved.\n\n"), "{entry}");
+    assert_eq!(s.text("a.txt"), history(50) + &entry);
+    assert!(s.text("b.txt").starts_with("Old.\n=== "));
+    assert_eq!(s.count("b.txt", "Recovered text\nStray.\n"), 1);
+    s.ok("status");
 }

@@ -70,8 +70,11 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         Vec::new()
     };
     show(load::table(&loads));
-    let mut rows =
-        if wanted("command") { vec![commands::whole_process(&bench)?] } else { Vec::new() };
+    let mut rows = Vec::new();
+    if wanted("command") {
+        rows.push(commands::whole_process(&bench)?);
+        rows.extend(commands::check_by_effect(&bench)?);
+    }
     if wanted("scale") {
         rows.extend(commands::large_file(&bench)?);
         rows.extend(commands::large_store(&bench)?);

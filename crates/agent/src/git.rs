@@ -11,7 +11,7 @@ pub(crate) use background::catch_up;
 pub use background::{flush_soon, flush_when_quiet};
 use camino::{Utf8Path, Utf8PathBuf};
 pub use commit::{Checked, Dropped, check_commit, check_range};
-pub(crate) use copies::copies_of;
+pub(crate) use copies::WorkTrees;
 pub use setup::{GitChanges, GitSetup, setup_git};
 use tsuiki_git::Repo;
 use tsuiki_host::{Code, Error, Result, real_path};

@@ -17,9 +17,9 @@ use tsuiki_host::reply::Completed;
 use tsuiki_host::{Error, Home, Result};
 use turn::Turn;
 
-use crate::git::copies_of;
+use crate::git::WorkTrees;
 use crate::tool::{Denial, Event};
-use crate::{Tool, reports_for_itself};
+use crate::{Tool, effect, reports_for_itself};
 
 /// What the model is told when a session starts.
 const NOTICE: &str = "Your final answer is appended to this project's report file for you, by tsuiki. \
@@ -52,7 +52,7 @@ pub enum Hooked {
 /// Acts on the JSON `payload` of a hook, for the home that [`Home::locate`] finds for `home`.
 ///
 /// Before a tool call it denies writes to a destination or the home, as far as the call's text
-/// shows them. At the end of a turn it files the final message for `session`, else for
+/// shows them, and after one it undoes whatever the call did to a destination. At the end of a turn it files the final message for `session`, else for
 /// `TSUIKI_SESSION`, unless `TSUIKI_TASK` is set. A message that the store cannot take is an
 /// `Err`, and waits in the spool.
 pub fn hook(home: Option<&Utf8Path>, session: Option<&str>, payload: &[u8]) -> Result<Hooked> {
@@ -150,12 +150,18 @@ impl Hook {
     fn before_call(&self, home: &Home, payload: &Payload) -> Result<Hooked> {
         // A denied call counts too, since the denial promises that the answer is filed.
         self.note_work(home, payload);
-        check_call(home, payload)
+        let checked = check_call(home, payload);
+        if !matches!(checked, Ok(Hooked::Denied(_))) {
+            effect::before_call(home, &payload.call());
+        }
+        checked
     }
 
     fn after_call(&self, home: &Home, payload: &Payload) -> Result<Hooked> {
         self.note_work(home, payload);
-        Ok(Hooked::Passed)
+        let told =
+            effect::after_call(home, &payload.call(), || report::author(self, home, payload));
+        Ok(told.map_or(Hooked::Passed, Hooked::Told))
     }
 
     fn note_request(&self, home: &Home, payload: &Payload) {
@@ -185,7 +191,9 @@ fn check_call(home: &Home, payload: &Payload) -> Result<Hooked> {
     let mut guarded = home.guarded();
     let effects = payload.effects(&guarded.files);
     if !effects.is_empty() {
-        guarded.files.extend(home.targets().iter().flatten().flat_map(copies_of));
+        let mut trees = WorkTrees::default();
+        let in_git = home.targets().into_iter().flatten().filter(|target| target.git);
+        guarded.files.extend(in_git.flat_map(|target| trees.copies_of(&target.path)));
     }
     let protected = Protected::new(home, &guarded.files);
     for effect in effects {

@@ -10,11 +10,11 @@
 mod audit;
 mod doctor;
 mod echo;
+mod effect;
 #[doc(hidden)]
 pub mod git;
 mod hook;
 mod mcp;
-mod repair;
 mod run;
 mod setup;
 mod tool;
@@ -41,7 +41,11 @@ fn variable(name: &str) -> Option<String> {
 
 /// False inside `run`, which files the report, so that hooks and MCP must not.
 fn reports_for_itself() -> bool {
-    variable(TASK_VARIABLE).is_none() && variable(GEMINI_TASK_VARIABLE).is_none()
+    task_of_run().is_none()
+}
+
+fn task_of_run() -> Option<String> {
+    variable(TASK_VARIABLE).or_else(|| variable(GEMINI_TASK_VARIABLE))
 }
 
 fn session_or_inherited(session: Option<&str>) -> Option<String> {

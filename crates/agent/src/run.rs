@@ -15,7 +15,7 @@ use std::process::Stdio;
 
 pub use format::read_killed_runs;
 pub use guard::Guard;
-use guard::{Guarding, Mounts};
+use guard::Mounts;
 use outcome::{Ending, Outcome};
 use serde::Serialize;
 use transcript::Transcript;
@@ -142,7 +142,7 @@ pub fn run(
         return Err(Error::new(Code::RequestInvalid, "there is no command", "name one after `--`"));
     }
     read_killed_runs(host);
-    let Guarding { mounts, baseline } = request.guard.prepare(host, &mut notice)?;
+    let guarding = request.guard.prepare(host, &mut notice)?;
     let mut signals =
         os::Signals::install().map_err(|error| Error::io("handle signals", &error))?;
     let task = match &request.task {
@@ -159,9 +159,9 @@ pub fn run(
         }
     };
 
+    let mounts = guarding.mounts.as_ref();
     let mut transcript = Transcript::new(log, request.encoding);
-    let ending =
-        execute(host, request, &task.id, mounts.as_ref(), &mut signals, &mut transcript, output);
+    let ending = execute(host, request, &task.id, mounts, &mut signals, &mut transcript, output);
     let Transcript { capture, mut log, mut warnings, .. } = transcript;
     let outcome = match ending {
         Ok(ending) => {
@@ -172,8 +172,9 @@ pub fn run(
         }
         Err(error) => Outcome::of_failure_to_run(&request.command[0], &error, &mut warnings),
     };
-    warnings.extend(baseline.repair(host));
-    if mounts.is_some() {
+    let was_mounted = mounts.is_some();
+    warnings.extend(guarding.repair(host, &task.id));
+    if was_mounted {
         git::catch_up(host);
     }
     let mut ran = Ran { task, report: None, exit_code: Some(outcome.exit_code), warnings };
@@ -239,9 +240,10 @@ fn execute(
     transcript: &mut Transcript,
     output: &mut dyn Write,
 ) -> io::Result<Ending> {
-    let mut process = os::spawn(&request.command, mounts, request.timeout, |command| {
+    let mut process = os::spawn(&request.command, request.timeout, |command| {
         command.env(TASK_VARIABLE, task).env("TSUIKI_HOME", host.home().path());
-        if mounts.is_some() {
+        if let Some(mounts) = mounts {
+            mounts.apply_to(command);
             // A flush that git's hooks start would find the home read-only.
             command.env(git::BACKGROUND_VARIABLE, "0");
         }

@@ -63,6 +63,33 @@ pub(super) fn whole_process(bench: &Bench) -> Result<String> {
     Ok(row("one `complete`, against `flock` with `dd conv=fdatasync`", &times))
 }
 
+/// The hooks around a tool call that changes nothing. Each run of the first leaves the baseline for
+/// one of the second.
+pub(super) fn check_by_effect(bench: &Bench) -> Result<Vec<String>> {
+    let (many, one) = (bench.with_tasks(1), bench.with_tasks(1));
+    for number in 1..100 {
+        many.write(&format!("{number}.txt"), tsuiki_tests::history(5000));
+        many.ok(&format!("target add {number}.txt"));
+    }
+    let mut rows = Vec::new();
+    for (when, event) in [("before", "PreToolUse"), ("after", "PostToolUse")] {
+        let hook = |scene: &Scene, run: usize| {
+            let payload = serde_json::json!({"hook_event_name": event, "session_id": "c",
+                "tool_use_id": run, "tool_name": "Bash", "tool_input": {"command": "make"}});
+            scene.write("hook.json", payload.to_string());
+            let mut command = scene.command("hook");
+            command.stdin(File::open(scene.path("hook.json")).expect("just written"));
+            command
+        };
+        let times = alternate(RUNS, |run| [hook(&many, run), hook(&one, run)])?;
+        rows.push(row(
+            &format!("`hook` {when} a tool call with 100 destinations, against 1"),
+            &times,
+        ));
+    }
+    Ok(rows)
+}
+
 pub(super) fn large_file(bench: &Bench) -> Result<Vec<String>> {
     need("time", "GNU time")?;
     need("openssl", "openssl")?;

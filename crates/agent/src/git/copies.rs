@@ -1,28 +1,50 @@
 //! A destination's copies in the other work trees of its repository.
+//!
+//! This is asked before and after each tool call, so it reads git's files and starts no process.
+//! `gitrepository-layout(5)` describes them.
+
+use std::collections::HashMap;
+use std::fs;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use tsuiki_git::Repo;
-use tsuiki_host::{Target, real_path};
+use tsuiki_host::real_path;
 
-/// Where each other work tree has `target`, or would have it. There are none unless the
-/// destination is set up for git, and git answers.
-pub(crate) fn copies_of(target: &Target) -> Vec<Utf8PathBuf> {
-    let find = || {
-        let repo = Repo::containing(&target.path).ok()?;
-        let name = target.path.strip_prefix(repo.top()).ok()?;
-        let listing = repo.lines(&["worktree", "list", "--porcelain"]).ok()?;
-        let tops = listing.iter().filter_map(|line| line.strip_prefix("worktree "));
-        let tops = tops.filter_map(|top| real_path(top.as_ref()).ok());
-        // A bare repository is listed too, and so is a worktree that has been deleted.
-        let others = tops.filter(|top| top != repo.top() && top.join(".git").exists());
-        Some(others.map(|top| top.join(name)).collect())
-    };
-    let is_worth_asking = target.git && may_have_worktrees(&target.path);
-    if is_worth_asking { find().unwrap_or_default() } else { Vec::new() }
+/// What has been found out about some folders.
+#[derive(Default)]
+pub(crate) struct WorkTrees {
+    /// For each folder, the same one in every other work tree.
+    twins: HashMap<Utf8PathBuf, Vec<Utf8PathBuf>>,
 }
 
-/// Spares the hook, which runs before each tool call, three runs of git in most repositories.
-fn may_have_worktrees(file: &Utf8Path) -> bool {
-    let dot_git = file.ancestors().map(|folder| folder.join(".git")).find(|it| it.exists());
-    dot_git.is_some_and(|it| it.is_file() || it.join("worktrees").exists())
+impl WorkTrees {
+    /// Where each other work tree has `file`, or would have it.
+    pub(crate) fn copies_of(&mut self, file: &Utf8Path) -> Vec<Utf8PathBuf> {
+        let (Some(folder), Some(name)) = (file.parent(), file.file_name()) else {
+            return Vec::new();
+        };
+        let twins = self.twins.entry(folder.to_owned());
+        let twins = twins.or_insert_with(|| twins_of(folder).unwrap_or_default());
+        twins.iter().map(|twin| twin.join(name)).collect()
+    }
+}
+
+fn twins_of(folder: &Utf8Path) -> Option<Vec<Utf8PathBuf>> {
+    let top = folder.ancestors().find(|it| it.join(".git").exists())?;
+    let git_dir = path_in(top, ".git").unwrap_or_else(|| top.join(".git"));
+    let common = path_in(&git_dir, "commondir").unwrap_or(git_dir);
+    let linked = common.join("worktrees").read_dir_utf8().into_iter().flatten().flatten();
+    let mut links: Vec<_> = linked.filter_map(|it| path_in(it.path(), "gitdir")).collect();
+    links.push(common);
+    // That leaves out a bare repository, and a work tree that has been deleted.
+    links.retain(|link| link.file_name() == Some(".git") && link.exists());
+    let others = links.iter().filter_map(|link| link.parent()).filter(|other| *other != top);
+    let below = folder.strip_prefix(top).ok()?;
+    Some(others.map(|other| other.join(below)).collect())
+}
+
+/// The path that the file `name` in `folder` holds.
+fn path_in(folder: &Utf8Path, name: &str) -> Option<Utf8PathBuf> {
+    let text = fs::read_to_string(folder.join(name)).ok()?;
+    let path = text.strip_prefix("gitdir: ").unwrap_or(&text).trim_end_matches(['\r', '\n']);
+    real_path(&folder.join(path)).ok()
 }

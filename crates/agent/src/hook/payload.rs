@@ -113,6 +113,14 @@ impl Payload {
         }
     }
 
+    /// What the events before and after one tool call share, and no other call's has.
+    pub(super) fn call(&self) -> String {
+        let id = id_text(&self.fields["tool_use_id"]);
+        let call =
+            id.unwrap_or_else(|| format!("{} {}", self.tool_name(), self.fields["tool_input"]));
+        format!("{:?} {:?} {call}", self.session_id, self.agent_id)
+    }
+
     fn tool_name(&self) -> &str {
         self.fields["tool_name"].as_str().unwrap_or_default()
     }

@@ -8,16 +8,42 @@ use tsuiki_host::{Home, Host, Result};
 use super::turn::{Request, Turn};
 use super::{Hook, Hooked, Payload, When};
 use crate::tool::Answer;
-use crate::{echo, fingerprint, read_killed_runs, session_or_inherited, shorten};
+use crate::{echo, effect, fingerprint, read_killed_runs, session_or_inherited, shorten};
 
 /// Files the final message, if it is one that `hook` asks for.
 pub(super) fn turn_ended(hook: &Hook, home: &Home, payload: &Payload) -> Result<Hooked> {
-    let Some(text) = payload.final_message() else { return Ok(Hooked::Passed) };
-    hook.note(home, payload, |turn| turn.setback = None);
+    if payload.final_message().is_some() {
+        hook.note(home, payload, |turn| turn.setback = None);
+    }
     if payload.agent_id.is_none() && payload.is_pause() {
         return Ok(Hooked::Passed);
     }
-    file(hook, home, payload, Answer::new(text.to_owned(), None))
+    let hooked = match payload.final_message() {
+        Some(text) => file(hook, home, payload, Answer::new(text.to_owned(), None))?,
+        None => Hooked::Passed,
+    };
+    if payload.agent_id.is_none() || is_wanted(hook, payload, None, true) {
+        effect::turn_ended(home, || author(hook, home, payload));
+    }
+    Ok(hooked)
+}
+
+/// The task whose report takes along what a tool call wrote to a file.
+pub(super) fn author(hook: &Hook, home: &Home, payload: &Payload) -> Parcel {
+    if let Some(task) = crate::task_of_run() {
+        return Parcel { task, ..Parcel::default() };
+    }
+    let turn = hook.note(home, payload, |_| {});
+    // A subagent that is not filed works for the turn that started it.
+    let agent = payload.agent_id.as_ref().filter(|_| is_wanted(hook, payload, turn.as_ref(), true));
+    let request = turn.and_then(|turn| turn.request);
+    let title = task_title(payload, agent, request.as_ref());
+    let session = session_or_inherited(hook.session.as_deref());
+    Parcel {
+        task: task_id(payload, agent, request.as_ref()),
+        register: Some(NewTask { title, session, target: None }),
+        ..Parcel::default()
+    }
 }
 
 /// Files the error that ended the turn, whether or not any work was done.
@@ -60,9 +86,10 @@ fn file(hook: &Hook, home: &Home, payload: &Payload, answer: Answer) -> Result<H
         return Ok(Hooked::Passed);
     }
     let request = turn.and_then(|turn| turn.request.or_else(|| Request::of(payload)));
-    let title = task_title(payload, request.as_ref());
+    let agent = payload.agent_id.as_ref();
+    let title = task_title(payload, agent, request.as_ref());
     let parcel = Parcel {
-        task: task_id(payload, request.as_ref()),
+        task: task_id(payload, agent, request.as_ref()),
         register: Some(NewTask { title, session, target: None }),
         ok: answer.ok,
         key: payload.turn().map(|turn| fingerprint([turn, &summary])),
@@ -109,9 +136,9 @@ pub(super) fn conversation(payload: &Payload) -> String {
 
 /// Each request is one task, and so is each subagent. Where requests are not known, each
 /// conversation is.
-fn task_id(payload: &Payload, request: Option<&Request>) -> String {
+fn task_id(payload: &Payload, agent: Option<&String>, request: Option<&Request>) -> String {
     let mut id = conversation(payload);
-    if let Some(part) = payload.agent_id.as_ref().or(request.map(|request| &request.id)) {
+    if let Some(part) = agent.or(request.map(|request| &request.id)) {
         id = format!("{id}-{part}");
     }
     match Label::new(&id) {
@@ -121,8 +148,8 @@ fn task_id(payload: &Payload, request: Option<&Request>) -> String {
 }
 
 /// The first line of the request, else such as "Codex conversation in shop".
-fn task_title(payload: &Payload, request: Option<&Request>) -> String {
-    let is_subagent = payload.agent_id.is_some();
+fn task_title(payload: &Payload, agent: Option<&String>, request: Option<&Request>) -> String {
+    let is_subagent = agent.is_some();
     let title = match request {
         Some(request) if is_subagent => {
             format!("{}: {}", payload.agent_type().unwrap_or("Subagent"), request.title)

@@ -1,27 +1,35 @@
-//! Keeping a command from the files: by bubblewrap's read-only mounts, or by repairing afterwards.
+//! Keeping a command from the files: by read-only mounts, and by repairing what has none.
+
+#[cfg(not(target_os = "linux"))]
+mod elsewhere;
+#[cfg(target_os = "linux")]
+mod linux;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use tsuiki_host::{Code, Error, Host, Result, Target};
+#[cfg(not(target_os = "linux"))]
+pub(super) use elsewhere::Mounts;
+#[cfg(target_os = "linux")]
+pub(super) use linux::Mounts;
+use tsuiki_host::spool::Parcel;
+use tsuiki_host::undo::Snapshot;
+use tsuiki_host::{Code, Error, Home, Host, Result, Target};
 
-use crate::git::copies_of;
-use crate::repair::Baseline;
+use crate::effect::Baseline;
+use crate::git::WorkTrees;
 
 tsuiki_core::named_enum! {
-    /// Whether a command sees the destinations and the home read-only. That takes Linux and
-    /// bubblewrap.
+    /// How a command is kept from the destinations. With Linux and bubblewrap it can be made to see
+    /// them and the home read-only. A file with no such mount is put back when the command ends.
     #[derive(Default)]
     pub enum Guard {
-        /// Guard the command where that can be done. A mount would break git, so a destination that
-        /// follows git is checked and repaired afterwards.
+        /// Mount where that can be done, and would break neither git nor a tool's own sandbox.
         #[default]
         Auto = "auto",
-        /// Guard the command, or do not run it.
+        /// Mount every file, or do not run the command.
         On = "on",
-        /// Do not guard the command.
+        /// Do not guard the command: mount nothing, and put nothing back.
         Off = "off",
     }
 }
@@ -30,97 +38,104 @@ tsuiki_core::named_enum! {
 #[derive(Default)]
 pub(super) struct Guarding {
     pub(super) mounts: Option<Mounts>,
-    /// The destinations that get no mount.
-    pub(super) baseline: Baseline,
+    baseline: Baseline,
 }
 
-/// Mounts that bubblewrap has shown it can make.
-pub(super) struct Mounts {
-    bwrap: PathBuf,
-    options: Vec<String>,
+/// What to mount. Each mount hides earlier ones below it, so folders come before what they hold.
+#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+struct Plan {
+    /// Folders that stay writable. As mount points they cannot be moved away.
+    pinned: BTreeSet<Utf8PathBuf>,
+    read_only: Vec<Utf8PathBuf>,
 }
+
+/// Why there can be no mounts.
+struct Unavailable {
+    why: String,
+    remedy: &'static str,
+}
+
+const BREAKS_SANDBOXES: &str = "a tool's own sandbox cannot start under the mounts";
 
 impl Guard {
     pub(super) fn prepare(self, host: &Host, notice: &mut impl FnMut(&str)) -> Result<Guarding> {
         if self == Self::Off {
             return Ok(Guarding::default());
         }
-        let (to_repair, to_mount): (Vec<_>, Vec<_>) =
-            host.prepare_targets()?.into_iter().partition(|it| it.git && self == Self::Auto);
-        let mounts = match Mounts::new(host, &to_mount) {
-            Err(error) if self == Self::Auto && error.code == Code::GuardUnavailable => {
-                notice(&error.message);
+        let targets = host.prepare_targets()?;
+        let baseline = Baseline::take(host, &Baseline::default())?;
+        let plan = self.plan(host.home(), &targets, baseline.files());
+        let mounts = match (Mounts::new(&plan), self) {
+            (Ok(mounts), _) if !mounts.breaks_sandboxes() => Ok(mounts),
+            (Ok(mounts), Self::On) => {
+                notice(&format!("{BREAKS_SANDBOXES}; turn that off, or pass --guard auto"));
+                Ok(mounts)
+            }
+            (Ok(_), _) => Err(Unavailable::new(BREAKS_SANDBOXES, "")),
+            (Err(unavailable), _) => Err(unavailable),
+        };
+        let mounts = match mounts {
+            Ok(mounts) => Some(mounts),
+            Err(Unavailable { why, remedy }) if self == Self::On => {
+                let message = format!("the command cannot be guarded: {why}");
+                let hint =
+                    format!("{remedy}, or pass --guard auto to have changes undone afterwards");
+                return Err(Error::new(Code::GuardUnavailable, message, hint));
+            }
+            Err(Unavailable { why, .. }) => {
+                notice(&format!(
+                    "the command cannot be guarded by mounts, so changes to report files are undone when it ends: {why}"
+                ));
                 None
             }
-            Err(error) => return Err(error),
-            Ok(mounts) => Some(mounts),
         };
-        Ok(Guarding { mounts, baseline: Baseline::take(host, to_repair) })
+        Ok(Guarding { mounts, baseline })
+    }
+
+    fn plan(self, home: &Home, targets: &[Target], snapshot: &Snapshot) -> Plan {
+        // git deletes a file to update it, and a mount point cannot be deleted.
+        let spares_git = self == Self::Auto;
+        let spared: BTreeSet<_> = snapshot.in_git().filter(|_| spares_git).collect();
+        let (mut files, mut trees) = (Vec::new(), WorkTrees::default());
+        for target in targets.iter().filter(|target| !spared.contains(&*target.path)) {
+            files.push(target.path.to_path_buf());
+            if target.git {
+                files.extend(trees.copies_of(&target.path));
+            }
+        }
+        let rotated = snapshot.rotated().filter(|(_, origin)| !spared.contains(origin));
+        files.extend(rotated.map(|(path, _)| path.to_owned()));
+        let (spool, home) = (home.spool_folders(), home.path());
+        files.retain(|file| !file.starts_with(home));
+
+        let mut pinned: BTreeSet<_> =
+            files.iter().filter_map(|file| file.parent()).map(Utf8Path::to_owned).collect();
+        // Nothing can be renamed into another mount, and `git mv` has no other way.
+        let is_in_git = |folder: &Utf8Path| folder.ancestors().any(|it| it.join(".git").exists());
+        pinned.retain(|folder| folder.parent().is_some() && !(spares_git && is_in_git(folder)));
+
+        let mut read_only = vec![home.to_owned()];
+        read_only.extend(spool.into_iter().filter(|it| !it.starts_with(home)));
+        read_only.extend(
+            files.into_iter().filter(|it| it.symlink_metadata().is_ok_and(|it| it.is_file())),
+        );
+        Plan { pinned, read_only }
     }
 }
 
-impl Mounts {
-    fn new(host: &Host, targets: &[Target]) -> Result<Self> {
-        let unavailable = |why: &str, remedy: &str| {
-            let hint = format!("{remedy}, or pass --guard off");
-            Error::new(
-                Code::GuardUnavailable,
-                format!("the command cannot be guarded: {why}"),
-                hint,
-            )
-        };
-        if !cfg!(target_os = "linux") {
-            return Err(unavailable("that takes Linux", "rely on the hooks of `tsuiki setup`"));
-        }
-        let bwrap = which::which("bwrap")
-            .map_err(|_| unavailable("bubblewrap (bwrap) is not installed", "install it"))?;
-
-        let mounts = Self { bwrap, options: mount_options(host, targets) };
-        // Try the mounts now. Later, a failure of bubblewrap would look like one of the command.
-        let trial =
-            mounts.command().arg(&mounts.bwrap).arg("--version").stdin(Stdio::null()).output();
-        let why = match trial {
-            Ok(trial) if trial.status.success() => return Ok(mounts),
-            Ok(trial) => String::from_utf8_lossy(&trial.stderr).trim().replace('\n', " "),
-            Err(error) => error.to_string(),
-        };
-        Err(unavailable(&format!("bubblewrap failed ({why})"), "allow it to make user namespaces"))
-    }
-
-    /// bubblewrap, waiting for more options or a command.
-    pub(super) fn command(&self) -> Command {
-        let mut command = Command::new(&self.bwrap);
-        command.args(&self.options);
-        command
+impl Guarding {
+    /// Puts back what has changed during the run of `task`, and returns a sentence for each file.
+    /// A change to a file that is still mounted was not the command's.
+    pub(super) fn repair(self, host: &Host, task: &str) -> Vec<String> {
+        let author = Parcel { task: task.to_owned(), ..Parcel::default() };
+        let is_exposed =
+            |path: &Utf8Path| !self.mounts.as_ref().is_some_and(|it| it.protects(path));
+        self.baseline.repair(host, &author, is_exposed)
     }
 }
 
-/// The options that make the home and the destinations read-only, and leave all else as it is.
-/// Each mount hides earlier ones below it, so folders come before what they hold.
-fn mount_options(host: &Host, targets: &[Target]) -> Vec<String> {
-    let home = host.home().path();
-    let mut files: Vec<Utf8PathBuf> = targets.iter().flat_map(copies_of).collect();
-    files.extend(targets.iter().map(|target| target.path.to_path_buf()));
-    files.retain(|file| !file.starts_with(home));
-
-    let mut options = Vec::new();
-    let mut mount = |how: &str, path: &Utf8Path| {
-        options.extend([how.to_owned(), path.to_string(), path.to_string()]);
-    };
-    // Each destination's folder becomes a mount point, which the command cannot move away.
-    let mut folders = BTreeSet::from([Utf8Path::new("/")]);
-    folders.extend(files.iter().filter_map(|file| file.parent()));
-    for folder in folders {
-        mount("--dev-bind-try", folder);
+impl Unavailable {
+    fn new(why: impl Into<String>, remedy: &'static str) -> Self {
+        Self { why: why.into(), remedy }
     }
-    mount("--ro-bind", home);
-    for folder in host.home().spool_folders().iter().filter(|it| !it.starts_with(home)) {
-        mount("--ro-bind-try", folder);
-    }
-    for file in &files {
-        if file.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
-            mount("--ro-bind-try", file);
-        }
-    }
-    options
 }

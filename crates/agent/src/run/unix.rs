@@ -2,9 +2,8 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::os::fd::AsRawFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
@@ -15,76 +14,76 @@ use signal_hook::iterator::exfiltrator::WithOrigin;
 use signal_hook::low_level::siginfo::{Cause, Origin};
 use tsuiki_host::Period;
 
-use super::{Ending, Mounts};
+use super::Ending;
 
 /// How long a command that is out of time has between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(5);
 
 /// A running command.
 pub(super) struct Process {
-    /// The command, or under the guard bubblewrap.
     pub(super) child: Child,
-    /// The command itself. Signals go straight to it, since bubblewrap passes none on.
-    pid: Pid,
     /// With one, `child` leads a process group of its own.
     timeout: Option<Period>,
+    witness: Witness,
 }
 
 impl Process {
-    fn pass_on(&self, origin: &Origin) {
+    fn pass_on(&mut self, origin: &Origin) {
         let Some(signal) = Signal::from_named_raw(origin.signal) else { return };
+        let pid = Pid::from_child(&self.child);
         let from_terminal = origin.cause == Cause::Kernel && origin.signal != SIGHUP;
-        let _ = match (from_terminal, self.timeout) {
-            (false, _) => rustix::process::kill_process(self.pid, signal),
-            // The terminal does not reach a session of the command's own.
-            (true, Some(_)) => {
-                rustix::process::kill_process_group(Pid::from_child(&self.child), signal)
-            }
-            // It has reached the whole group, and many tools take a second Ctrl-C as the order to
-            // stop without a word.
-            (true, None) => Ok(()),
+        let to_group = self.witness.has_seen(origin.signal) || from_terminal;
+        let is_in_group = rustix::process::getpgid(Some(pid)) == Ok(rustix::process::getpgrp());
+        let _ = match (to_group, is_in_group) {
+            (false, _) => rustix::process::kill_process(pid, signal),
+            (true, false) => rustix::process::kill_process_group(pid, signal),
+            // The command has it already, and many tools take a second one as the order to stop
+            // without a word.
+            (true, true) => Ok(()),
         };
     }
+}
 
-    /// Whether a guarded command is still at work. A zombie has no `exe`.
-    fn is_running_under_guard(&self) -> bool {
-        self.pid != Pid::from_child(&self.child)
-            && std::fs::read_link(format!("/proc/{}/exe", self.pid.as_raw_nonzero())).is_ok()
+/// An idle process in tsuiki's group. Nothing else tells a signal to the group from one to tsuiki.
+struct Witness(Option<Child>);
+
+impl Witness {
+    fn start() -> Self {
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", "ulimit -c 0; read -r end"]).stdin(Stdio::piped());
+        Self(shell.stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok())
+    }
+
+    /// Whether it got `signal` too. Another takes its place.
+    fn has_seen(&mut self, signal: i32) -> bool {
+        let ending = std::mem::replace(self, Self::start()).end();
+        ending.is_some_and(|status| status.signal() == Some(signal))
+    }
+
+    /// Waiting closes its stdin. A signal that was sent before that ends it first.
+    fn end(&mut self) -> Option<ExitStatus> {
+        self.0.take()?.wait().ok()
+    }
+}
+
+impl Drop for Witness {
+    fn drop(&mut self) {
+        self.end();
     }
 }
 
 pub(super) fn spawn(
     words: &[OsString],
-    mounts: Option<&Mounts>,
     timeout: Option<Period>,
     prepare: impl FnOnce(&mut Command),
 ) -> io::Result<Process> {
-    let prepare = |command: &mut Command| {
-        prepare(command);
-        if timeout.is_some() {
-            start_own_session(command);
-        }
-    };
-    let Some(mounts) = mounts else {
-        let mut command = Command::new(&words[0]);
-        prepare(command.args(&words[1..]));
-        let child = command.spawn()?;
-        let pid = Pid::from_child(&child);
-        return Ok(Process { child, pid, timeout });
-    };
-    // For a command that cannot start, bubblewrap would exit with 1, as if it had run.
-    if which::which(&words[0]).is_err() {
-        let exists = std::path::Path::new(&words[0]).exists();
-        return Err(io::Error::from_raw_os_error(if exists { libc::EACCES } else { libc::ENOENT }));
+    let mut command = Command::new(&words[0]);
+    prepare(command.args(&words[1..]));
+    if timeout.is_some() {
+        start_own_session(&mut command);
     }
-    let (info, inherited) = io::pipe()?;
-    rustix::io::fcntl_setfd(&inherited, rustix::io::FdFlags::empty())?;
-    let mut command = mounts.command();
-    prepare(command.args(["--info-fd", &inherited.as_raw_fd().to_string(), "--"]).args(words));
-    let child = command.spawn()?;
-    drop(inherited);
-    let pid = read_command_pid(info).unwrap_or_else(|| Pid::from_child(&child));
-    Ok(Process { child, pid, timeout })
+    let witness = Witness::start();
+    Ok(Process { child: command.spawn()?, timeout, witness })
 }
 
 /// Gives the command a process group that can be ended whole. In a group alone, without a session,
@@ -104,12 +103,6 @@ fn end_when_late(group: Pid, limit: Duration, exited: &mpsc::Receiver<()>) -> bo
     let _ = exited.recv_timeout(GRACE);
     let _ = rustix::process::kill_process_group(group, Signal::KILL);
     true
-}
-
-/// Reads the JSON that bubblewrap writes to its `--info-fd`.
-fn read_command_pid(pipe: io::PipeReader) -> Option<Pid> {
-    let info: serde_json::Value = serde_json::from_reader(io::BufReader::new(pipe)).ok()?;
-    Pid::from_raw(info["child-pid"].as_i64()? as i32)
 }
 
 pub(super) struct Signals {
@@ -155,21 +148,16 @@ impl Signals {
     fn forward(&mut self, process: &mut Process) -> io::Result<ExitStatus> {
         loop {
             let status = process.child.try_wait()?;
-            // A signal to the whole group ends bubblewrap at once, but the command may take longer.
-            let outlived =
-                status.is_some_and(|it| it.signal().is_some()) && process.is_running_under_guard();
             let signals =
                 if status.is_some() { self.incoming.pending() } else { self.incoming.wait() };
             for origin in signals.filter(|origin| origin.signal != SIGCHLD) {
                 self.interrupted = true;
-                if status.is_none() || outlived {
+                if status.is_none() {
                     process.pass_on(&origin);
                 }
             }
-            match status {
-                Some(_) if outlived => std::thread::sleep(Duration::from_millis(20)),
-                Some(status) => return Ok(status),
-                None => {}
+            if let Some(status) = status {
+                return Ok(status);
             }
         }
     }

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use signal_hook::consts::{SIGBREAK, SIGINT};
 use tsuiki_host::Period;
 
-use super::{Ending, Mounts};
+use super::Ending;
 
 /// A running command.
 pub(super) struct Process {
@@ -32,7 +32,6 @@ impl Process {
 
 pub(super) fn spawn(
     words: &[OsString],
-    _: Option<&Mounts>,
     timeout: Option<Period>,
     prepare: impl FnOnce(&mut Command),
 ) -> io::Result<Process> {

@@ -33,7 +33,7 @@ pub(crate) struct RunArgs {
     /// The output's encoding: utf-8, shift_jis or utf-16le
     #[arg(long, default_value = "utf-8")]
     encoding: Encoding,
-    /// Make the report files read-only for the command: auto, on or off
+    /// Keep the command from the report files: auto, on (only with read-only mounts) or off
     #[arg(long, default_value = "auto")]
     guard: Guard,
     /// End the command and all that it started after this long, such as 10m

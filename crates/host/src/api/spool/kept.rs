@@ -9,6 +9,7 @@ use tsuiki_core::{Body, Digest, Timestamp};
 
 use super::Parcel;
 use crate::api::Host;
+use crate::api::mask::mask_parcel;
 use crate::protocol::{Listing, Protocol, Slot};
 use crate::{Error, Result};
 
@@ -66,7 +67,7 @@ impl Host {
             return protocol.queue_recovered(destination, source, body).map(drop);
         };
         let mut slot = Slot::new(&author.task);
-        let parcel = Parcel {
+        let mut parcel = Parcel {
             task: author.task.clone(),
             register: author.register.clone(),
             ok: true,
@@ -75,6 +76,7 @@ impl Host {
             kept_until: Some(now() + PATIENCE),
             ..Parcel::default()
         };
+        mask_parcel(self.home(), &mut parcel);
         slot.write(self.home(), &parcel, &[])
     }
 

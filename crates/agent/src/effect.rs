@@ -1,0 +1,76 @@
+//! Guarding by effect: a look at the files before an agent works, and a repair afterwards.
+//!
+//! This needs no mount, and knows nothing of the tool or of what it was told to do.
+
+mod calls;
+mod copies;
+
+pub(crate) use calls::{after_call, before_call, turn_ended};
+use camino::Utf8Path;
+use copies::Copies;
+use serde::{Deserialize, Serialize};
+use tsuiki_host::spool::Parcel;
+use tsuiki_host::undo::{NewText, Snapshot, Undone};
+use tsuiki_host::{Host, Result};
+
+/// The destinations, their rotated files and their copies in other work trees, at one moment.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Baseline {
+    files: Snapshot,
+    copies: Copies,
+}
+
+impl Baseline {
+    /// What `earlier` found out about a file that has not changed since is not found out again.
+    pub(crate) fn take(host: &Host, earlier: &Self) -> Result<Self> {
+        let files = host.snapshot(&earlier.files)?;
+        let copies = Copies::take(&files, &earlier.copies);
+        Ok(Self { files, copies })
+    }
+
+    pub(crate) fn files(&self) -> &Snapshot {
+        &self.files
+    }
+
+    /// Puts back what has changed since, in the files that were `exposed` to the agent, and keeps
+    /// the new text for `author`. Returns a sentence for each such file.
+    pub(crate) fn repair(
+        mut self,
+        host: &Host,
+        author: &Parcel,
+        exposed: impl Fn(&Utf8Path) -> bool,
+    ) -> Vec<String> {
+        self.files.retain_touched();
+        self.files.retain(&exposed);
+        let mut undone = match host.undo(self.files, Some(author)) {
+            Ok(undone) => undone,
+            Err(error) => return vec![format!("the report files were not checked: {error}")],
+        };
+        for copy in self.copies.touched().iter().filter(|copy| exposed(&copy.path)) {
+            if let Some(result) = copy.put_back(host, author).transpose() {
+                undone.push(Undone { path: copy.path.clone(), result });
+            }
+        }
+        undone.iter().map(describe).collect()
+    }
+
+    /// Whether there may be something to repair. This needs no store.
+    fn is_touched(&mut self) -> bool {
+        self.files.retain_touched();
+        !self.files.is_empty() || !self.copies.touched().is_empty()
+    }
+}
+
+fn describe(Undone { path, result }: &Undone) -> String {
+    let put_back = format!("{path} was changed, and has been put back");
+    match result {
+        Ok(NewText::Absent) => put_back,
+        Ok(NewText::Kept) => {
+            format!("{put_back}; the text that was written to it is kept as a report")
+        }
+        Ok(NewText::Quarantined(copy)) => {
+            format!("{put_back}; what was written to it is in {copy}")
+        }
+        Err(error) => format!("{path} was changed, and could not be put back: {error}"),
+    }
+}

@@ -1,0 +1,98 @@
+//! Carrying a baseline from the hook before a tool call to the hook after it.
+//!
+//! Each call has a file in the home's `calls` folder, since calls may overlap. None is synced: a
+//! power loss ends the call too.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use tsuiki_host::spool::Parcel;
+use tsuiki_host::{Home, Host};
+
+use super::Baseline;
+use crate::{fingerprint, own_folder};
+
+const FOLDER: &str = "calls";
+/// The latest baseline of any call.
+const LATEST: &str = "latest.json";
+/// A call that the user refused has no end, so its file is removed at this age.
+const ABANDONED: Duration = Duration::from_secs(24 * 3600);
+
+/// Looks at the files before the tool call that `call` tells from all others.
+///
+/// Trouble never stops the call, which then goes unchecked. Under the mounts of `run` that is the
+/// rule, since the home is read-only there.
+pub(crate) fn before_call(home: &Home, call: &str) {
+    let path = file_of(home, call);
+    if home.has_store() && record(home, &path).is_err() {
+        let _ = fs::remove_file(path);
+    }
+}
+
+/// Puts back what has changed since [`before_call`], and returns what the model must hear of it.
+pub(crate) fn after_call(
+    home: &Home,
+    call: &str,
+    author: impl FnOnce() -> Parcel,
+) -> Option<String> {
+    let path = file_of(home, call);
+    let json = fs::read(&path).ok()?;
+    let _ = fs::remove_file(path);
+    let mut baseline: Baseline = serde_json::from_slice(&json).ok()?;
+    if !baseline.is_touched() {
+        return None;
+    }
+    let host = Host::open_existing(Some(home.path())).ok()?;
+    let repairs = baseline.repair(&host, &author(), |_| true);
+    (!repairs.is_empty()).then(|| {
+        format!(
+            "tsuiki checked the report files after this call: {}. They hold other sessions' \
+             reports, and agents may only read them. Do not write to them again. Just give your \
+             final answer: it is appended to the report file for you.",
+            repairs.join(". ")
+        )
+    })
+}
+
+/// Files alone what was kept for `author`, if no answer took it along. After an error it is still in
+/// the spool.
+pub(crate) fn turn_ended(home: &Home, author: impl FnOnce() -> Parcel) {
+    let is_in_use =
+        |folder: &Utf8PathBuf| folder.read_dir().is_ok_and(|mut it| it.next().is_some());
+    if home.spool_folders().iter().any(is_in_use)
+        && let Ok(host) = Host::open_existing(Some(home.path()))
+    {
+        let _ = host.release_kept(&author().task);
+    }
+}
+
+fn file_of(home: &Home, call: &str) -> Utf8PathBuf {
+    home.path().join(FOLDER).join(fingerprint([call]) + ".json")
+}
+
+fn record(home: &Home, path: &Utf8Path) -> Result<(), Box<dyn std::error::Error>> {
+    let folder = own_folder(home, FOLDER)?;
+    let mut file = File::create(path)?;
+    let latest = fs::read(folder.join(LATEST)).unwrap_or_default();
+    let host = Host::open_existing(Some(home.path()))?;
+    let baseline = Baseline::take(&host, &serde_json::from_slice(&latest).unwrap_or_default())?;
+    let json = serde_json::to_vec(&baseline)?;
+    file.write_all(&json)?;
+    if json != latest {
+        // It only saves work, and one that two hooks write at once fails to parse.
+        let _ = fs::write(folder.join(LATEST), json);
+        remove_abandoned(&folder);
+    }
+    Ok(())
+}
+
+fn remove_abandoned(folder: &Utf8Path) {
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        let written = entry.metadata().and_then(|it| it.modified());
+        if written.is_ok_and(|at| at.elapsed().is_ok_and(|age| age > ABANDONED)) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}

@@ -1,0 +1,242 @@
+//! The hooks undo what a tool call did to the files, whatever its text.
+
+use std::fs;
+
+use serde_json::json;
+use tsuiki_tests::{Reply, Repository, history};
+
+use crate::*;
+
+/// The hooks of one conversation with Claude Code.
+trait Hooks {
+    fn fire(&self, event: &str, more: Value) -> Reply;
+
+    fn before(&self, id: &str) {
+        self.fire("PreToolUse", json!({"tool_name": "mcp__x__y", "tool_use_id": id}));
+    }
+
+    /// What the model is told.
+    fn after(&self, id: &str) -> String {
+        self.fire("PostToolUse", json!({"tool_name": "mcp__x__y", "tool_use_id": id})).stdout
+    }
+
+    fn call(&self, work: impl FnOnce()) -> String {
+        self.before("call");
+        work();
+        self.after("call")
+    }
+
+    fn answer(&self, text: &str) {
+        self.fire("Stop", json!({"last_assistant_message": text}));
+    }
+}
+
+impl Hooks for Scene {
+    fn fire(&self, event: &str, mut payload: Value) -> Reply {
+        payload["hook_event_name"] = event.into();
+        payload["session_id"] = "c".into();
+        payload["prompt_id"] = "p".into();
+        Scene::feed(self.command("hook"), payload.to_string()).exited(0)
+    }
+}
+
+const PUT_BACK: &str = "has been put back";
+
+#[test]
+fn each_tool_hears_of_an_overwrite_and_gets_one_entry() {
+    for (tool, before, after, end, field) in [
+        ("claude", "PreToolUse", "PostToolUse", "Stop", "last_assistant_message"),
+        ("claude", "PreToolUse", "PostToolUseFailure", "Stop", "last_assistant_message"),
+        ("codex", "PreToolUse", "PostToolUse", "Stop", "last_assistant_message"),
+        ("gemini", "BeforeTool", "AfterTool", "AfterAgent", "prompt_response"),
+        ("qwen", "PreToolUse", "PostToolUseFailure", "Stop", "last_assistant_message"),
+        ("copilot", "PreToolUse", "PostToolUse", "Stop", "last_assistant_message"),
+        ("cursor", "preToolUse", "postToolUse", "afterAgentResponse", "text"),
+        ("opencode", "PreToolUse", "PostToolUse", "Stop", "last_assistant_message"),
+    ] {
+        let s = scene_with(history(50));
+        let fire = |event: &str| {
+            let payload = json!({"hook_event_name": event, "session_id": "c", "cwd": s.root,
+                "tool_name": "Bash", "tool_input": {"command": "python save.py"}, field: "Saved."});
+            Scene::feed(s.command(&format!("hook --tool {tool}")), payload.to_string()).exited(0)
+        };
+        fire(before);
+        s.write("a.txt", "報告です。\n");
+        assert_has(&fire(after).json, PUT_BACK);
+        assert_eq!(s.text("a.txt"), history(50), "{tool}");
+        // A hook that is installed twice fires twice.
+        fire(end);
+        fire(end);
+        let entry = s.text("a.txt").strip_prefix(&history(50)).unwrap().to_owned();
+        let counts =
+            ["| report ", "\n報告です。\n", "\nSaved.\n"].map(|it| entry.matches(it).count());
+        assert_eq!(counts, [1, 1, 1], "{tool}: {entry}");
+        s.ok("status");
+    }
+}
+
+#[test]
+fn every_kind_of_change_is_undone() {
+    let s = scene_with(history(50));
+    let changes: [&dyn Fn(); 5] = [
+        &|| s.append("a.txt", "Appended.\n"),
+        &|| s.write("a.txt", format!("On top.\n{}", history(50))),
+        &|| s.write("a.txt", utf16("\u{FEFF}In UTF-16.\r\n")),
+        &|| s.write("a.txt", ""),
+        &|| fs::remove_file(s.path("a.txt")).unwrap(),
+    ];
+    for change in changes {
+        assert!(s.call(change).contains(PUT_BACK));
+        assert_eq!(s.text("a.txt"), history(50));
+    }
+    assert!(s.call(|| s.write("a.txt", [0, 159, 146, 0])).contains("quarantine"));
+    s.answer("Appended.\nDone.");
+    s.ok("restore a.txt --keep");
+    let counts = ["| report ", "Appended.", "On top.", "In UTF-16.", "Done."];
+    assert_eq!(counts.map(|text| s.count("a.txt", text)), [1; 5]);
+}
+
+#[test]
+fn kept_text_is_filed_alone_if_no_answer_comes() {
+    let s = scene_with("Old.\n");
+    s.call(|| s.write("a.txt", "First.\n"));
+    s.answer("");
+    assert_eq!(s.count("a.txt", "\nFirst.\n"), 1);
+
+    s.call(|| s.write("a.txt", "Second.\n"));
+    s.ok("status");
+    assert_eq!(s.count("a.txt", "Second."), 0);
+    let waiting = s.path("home/spool").read_dir().unwrap().next().unwrap().unwrap().path();
+    let mut parcel: Value = serde_json::from_slice(&fs::read(&waiting).unwrap()).unwrap();
+    parcel["kept_until"] = (parcel["kept_until"].as_i64().unwrap() - 3600).into();
+    fs::write(waiting, format!("{parcel}\n")).unwrap();
+    s.ok("status");
+    assert_eq!(s.count("a.txt", "\nSecond.\n"), 1);
+}
+
+#[test]
+fn a_kill_while_filing_neither_loses_nor_doubles_kept_text() {
+    for step in ["spool.written", "deliver.planned", "spool.filed"] {
+        let s = scene_with("Old.\n");
+        s.call(|| s.write("a.txt", "Mine.\n"));
+        let mut hook = s.command("hook");
+        hook.env("TSUIKI_FAULT", format!("{step}=kill"));
+        let stop = json!({"hook_event_name": "Stop", "session_id": "c", "prompt_id": "p",
+            "last_assistant_message": "Saved."});
+        assert_ne!(Scene::feed(hook, stop.to_string()).code, 0);
+        s.ok("flush");
+        assert_eq!(
+            ["| report ", "Mine.", "Saved."].map(|it| s.count("a.txt", it)),
+            [1; 3],
+            "{step}"
+        );
+        assert_eq!(s.path("home/spool").read_dir().unwrap().count(), 0, "{step}");
+    }
+}
+
+#[test]
+fn a_persons_change_between_calls_stays() {
+    let s = scene_with(history(50));
+    s.call(|| ());
+    s.append("a.txt", "A note.\n");
+    assert!(s.call(|| s.write("a.txt", "Mine.\n")).contains(PUT_BACK));
+    assert_eq!(s.text("a.txt"), history(50) + "A note.\n");
+
+    s.write("a.txt", "Tidied.\n");
+    assert_eq!(s.call(|| ()), "");
+    assert_eq!(s.text("a.txt"), "Tidied.\n");
+    assert!(s.call(|| s.write("a.txt", "Tidied.\nAgain.\n")).contains(PUT_BACK));
+    assert_eq!(s.text("a.txt"), "Tidied.\n");
+    s.ok("accept a.txt");
+    s.answer("Done.");
+    assert_eq!(["Tidied.", "Mine.", "Again."].map(|it| s.count("a.txt", it)), [1; 3]);
+}
+
+#[test]
+fn tsuikis_own_work_during_a_call_is_no_alarm() {
+    let s = scene_with(history(50));
+    assert_eq!(s.call(|| drop(s.report("other", "Meanwhile."))), "");
+    s.add("killed");
+    assert_eq!(
+        s.call(|| s.pause("deliver.appended", "complete killed --summary Late.").kill()),
+        ""
+    );
+    let edit = || {
+        s.write("a.txt", s.text("a.txt").replace("Meanwhile", "Earlier"));
+        s.ok("accept a.txt");
+    };
+    assert_eq!(s.call(edit), "");
+
+    let both = || {
+        s.report("saved", "Before it.");
+        s.write("a.txt", "Mine.\n");
+        assert_held(&s.report("held", "After it."), "UNEXPECTED_SHRINK");
+    };
+    assert!(s.call(both).contains(PUT_BACK));
+    assert_eq!(
+        ["Earlier.", "Late.", "Before it.", "After it."].map(|it| s.count("a.txt", it)),
+        [1; 4]
+    );
+}
+
+#[test]
+fn calls_that_overlap_make_one_repair() {
+    for order in [["first", "second"], ["second", "first"]] {
+        let s = scene_with(history(50));
+        s.before("first");
+        s.write("a.txt", "Mine.\n");
+        s.before("second");
+        assert_eq!(order.map(|id| s.after(id).contains(PUT_BACK)), order.map(|id| id == "first"));
+        assert_eq!(s.text("a.txt"), history(50));
+    }
+}
+
+const IN_GIT: &str = "repo/REPORTS.md";
+
+fn repository() -> Option<Repository> {
+    let repo = Repository::new(scene())?;
+    repo.write(IN_GIT, history(5));
+    repo.ok(&format!("target add {IN_GIT} --default"));
+    repo.run_in("repo", "setup git").exited(0);
+    repo.commit();
+    Some(repo)
+}
+
+#[test]
+fn the_agents_git_commands_are_no_alarm() {
+    let Some(repo) = repository() else { return };
+    repo.git("worktree add -q ../tree");
+    repo.append("tree/REPORTS.md", "From a colleague.\n");
+    repo.git_in("tree", "commit -qam theirs").exited(0);
+    let quiet = |line: &str| assert_eq!(repo.call(|| drop(repo.git(line))), "", "{line}");
+    quiet("merge -q tree");
+    repo.append(IN_GIT, "A note.\n");
+    repo.report("t", "Not committed.");
+    for line in
+        ["stash -q", "stash pop -q", "commit -qam mine", "switch -qd HEAD~2", "switch -q main"]
+    {
+        quiet(line);
+    }
+    quiet("-C ../tree merge -q --squash main");
+    quiet("worktree remove --force ../tree");
+
+    let before = repo.text(IN_GIT);
+    assert_eq!(["colleague", "A note.", "Not committed."].map(|it| repo.count(IN_GIT, it)), [1; 3]);
+    assert!(repo.call(|| repo.append(IN_GIT, "Mine.\n")).contains(PUT_BACK));
+    assert_eq!(repo.text(IN_GIT), before);
+}
+
+#[test]
+fn a_copy_in_a_worktree_is_put_back_unless_a_person_has_edited_it() {
+    let Some(repo) = repository() else { return };
+    let copy = "tree/REPORTS.md";
+    assert_eq!(repo.call(|| drop(repo.git("worktree add -q ../tree"))), "");
+    assert!(repo.call(|| repo.append(copy, "Mine.\n")).contains(PUT_BACK));
+    assert_eq!(repo.text(copy), history(5));
+    repo.answer("Done.");
+    assert_eq!(["| report ", "Mine."].map(|it| repo.count(IN_GIT, it)), [1; 2]);
+
+    repo.write(copy, "Tidied.\n");
+    assert_eq!(repo.call(|| ()), "");
+    assert_eq!(repo.text(copy), "Tidied.\n");
+}
