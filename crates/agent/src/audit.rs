@@ -1,15 +1,20 @@
 //! Finding the instructions that tell agents to write a destination themselves.
 
+mod english;
+mod japanese;
 mod passages;
 mod phrases;
 mod places;
+mod sentences;
+mod suggest;
 
 use std::collections::{HashSet, VecDeque};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use passages::{Finder, Passage};
+use passages::{Finder, Passage, Weight};
 use places::Place;
 use serde::Serialize;
+pub use suggest::{ReportFile, likely_report_files};
 use tsuiki_host::{Code, Encoding, Error, Home, Result, real_path};
 
 /// The largest file that is read. Instructions and source files are far smaller.
@@ -21,15 +26,17 @@ const DEEPEST_IMPORT: u32 = 4;
 #[derive(Debug, Clone, Default, Serialize)]
 #[non_exhaustive]
 pub struct Audited {
-    /// The passages, by source, file and line.
+    /// The passages that tell an agent to write a destination, by source, file and line.
     pub findings: Vec<Finding>,
+    /// Every other passage that names one. Those likeliest to be an order all the same come first.
+    pub mentions: Vec<Finding>,
     /// How many text files were read.
     pub scanned: u64,
     /// What could not be read.
     pub warnings: Vec<String>,
 }
 
-/// A passage that tells an agent to save, write, append to or overwrite a destination.
+/// A passage about a destination.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
@@ -94,6 +101,7 @@ pub fn audit(home: &Home, project: &Utf8Path) -> Result<Audited> {
     let mut queue: VecDeque<_> = files.into_iter().map(|file| Queued { file, depth: 0 }).collect();
     // The destinations are skipped: old reports may quote instructions, but they instruct nobody.
     let mut seen: HashSet<_> = targets.iter().cloned().collect();
+    let mut mentions = Vec::new();
     while let Some(Queued { file: Place { source, path }, depth }) = queue.pop_front() {
         if !seen.insert(real_path(&path)?) {
             continue;
@@ -107,9 +115,13 @@ pub fn audit(home: &Home, project: &Utf8Path) -> Result<Audited> {
             }
         };
         audited.scanned += 1;
-        for Passage { line, text, target } in finder.passages(&text, source) {
+        for Passage { line, text, weight, target } in finder.passages(&text, source) {
             let target = target.to_owned();
-            audited.findings.push(Finding { source, path: path.clone(), line, text, target });
+            let finding = Finding { source, path: path.clone(), line, text, target };
+            match weight {
+                Weight::Order => audited.findings.push(finding),
+                _ => mentions.push((weight, finding)),
+            }
         }
         if source.is_standing() && depth < DEEPEST_IMPORT {
             // Ahead of the project's other files, among which an import would pass for plain text.
@@ -122,6 +134,9 @@ pub fn audit(home: &Home, project: &Utf8Path) -> Result<Audited> {
     audited
         .findings
         .sort_by(|a, b| (a.source as u8, &a.path, a.line).cmp(&(b.source as u8, &b.path, b.line)));
+    // What a tool reads unasked weighs more than any wording.
+    mentions.sort_by_key(|(weight, mention)| (!mention.source.is_standing(), *weight));
+    audited.mentions = mentions.into_iter().map(|(_, mention)| mention).collect();
     Ok(audited)
 }
 

@@ -6,11 +6,43 @@ use std::ops::Range;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Source;
-use super::phrases::{CONSTANT, FILE, NAME, PLACEHOLDER, POINTS_ON, STOP, is_command, is_order};
+use super::phrases::{Sentence, one_line, patterns};
+use super::sentences::{self, REACH, reach_before};
 use crate::shorten;
 
-/// How far from a mention its verb may stand, in bytes.
-const REACH: usize = 300;
+patterns! {
+    /// A name, which may have placeholders in it.
+    NAME = r"(?:[A-Za-z0-9_.-]|\$?\{[^{}\s]{0,40}\}|%[sd]|<[A-Za-z_-]{1,20}>)+";
+    PLACEHOLDER = r"\$?\{.*\}|%[sd]|<.*>";
+    /// The start of a line that gives a name to what follows.
+    CONSTANT = r#"([A-Za-z_][A-Za-z0-9_]{2,})["']?\s*(?::[^=]{0,20}=|=|:=)[^=]*$"#;
+}
+
+/// How likely a passage is to make an agent write the file, the likeliest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Weight {
+    /// It is an order to write the file.
+    Order,
+    /// It names the file, and speaks of writing.
+    Writing,
+    /// It orders something written that is called like the file, as "the worklog" is.
+    Allusion,
+    /// It names the file.
+    Name,
+}
+
+impl Weight {
+    pub(super) fn of(sentence: &Sentence<'_>, source: Source) -> Self {
+        // In prose a shell command is an order too. In code it is the program's own work.
+        if sentence.is_order() || (source != Source::Code && sentence.is_command()) {
+            Self::Order
+        } else if sentence.has_a_writing_word() {
+            Self::Writing
+        } else {
+            Self::Name
+        }
+    }
+}
 
 pub(super) struct Finder<'a> {
     targets: Vec<Target<'a>>,
@@ -25,6 +57,7 @@ struct Target<'a> {
 pub(super) struct Passage<'a> {
     pub(super) line: usize,
     pub(super) text: String,
+    pub(super) weight: Weight,
     pub(super) target: &'a Utf8Path,
 }
 
@@ -32,6 +65,13 @@ pub(super) struct Passage<'a> {
 struct Mention<'a> {
     place: Range<usize>,
     target: &'a Utf8Path,
+    is_allusion: bool,
+}
+
+impl<'a> Mention<'a> {
+    fn by_name(place: Range<usize>, target: &'a Utf8Path) -> Self {
+        Self { place, target, is_allusion: false }
+    }
 }
 
 impl<'a> Finder<'a> {
@@ -45,46 +85,77 @@ impl<'a> Finder<'a> {
         Self { targets }
     }
 
-    /// The sentences that order a destination written, at most one for each line.
+    /// The sentences that mention a destination: for each line and destination, the weightiest.
     pub(super) fn passages(&self, text: &str, source: Source) -> Vec<Passage<'a>> {
+        let lower = text.to_ascii_lowercase();
+        let mut mentions = self.mentions(text, &lower);
+        if source.is_standing() {
+            mentions.extend(self.allusions(&lower));
+        }
+        mentions.sort_by_key(|mention| mention.place.start);
+
         let mut passages: Vec<Passage<'a>> = Vec::new();
         let mut line = 1;
         let mut counted_to = 0;
-        for Mention { place, target } in self.mentions(text) {
+        for Mention { place, target, is_allusion } in mentions {
             line += text[counted_to..place.start].matches('\n').count();
             counted_to = place.start;
-            if passages.last().is_some_and(|last| last.line == line) {
-                continue;
-            }
-            let before = sentence_before(text, place.start);
-            let after = sentence_after(text, place.end);
-            let masked = one_line(&format!("{before}{FILE}{after}"));
-            // In prose a shell command is an order too. In code it is the program's own work.
-            if is_order(&masked) || (source != Source::Code && is_command(&masked)) {
-                let sentence = one_line(&format!("{before}{}{after}", &text[place]));
-                passages.push(Passage { line, text: shorten(&sentence, 2 * REACH), target });
+            let sentence = sentences::around(text, &place);
+            let weight = match Weight::of(&sentence, source) {
+                Weight::Order if is_allusion => Weight::Allusion,
+                _ if is_allusion => continue,
+                weight => weight,
+            };
+            let quoted = one_line(&[sentence.before, &text[place], sentence.after].concat());
+            let passage = Passage { line, text: shorten(&quoted, 2 * REACH), weight, target };
+            let mut on_this_line = passages.iter_mut().rev().take_while(|it| it.line == line);
+            match on_this_line.find(|it| it.target.file_name() == target.file_name()) {
+                Some(earlier) if weight < earlier.weight => *earlier = passage,
+                Some(_) => {}
+                None => passages.push(passage),
             }
         }
         passages
     }
 
+    /// Each place that has a destination's name without its extension, as in "the work log".
+    fn allusions(&self, lower: &str) -> Vec<Mention<'a>> {
+        let mut found = Vec::new();
+        for target in &self.targets {
+            let Some((stem, _)) = target.name.rsplit_once('.') else { continue };
+            if stem.len() < 4 {
+                continue;
+            }
+            let spaced = match stem.strip_suffix("log") {
+                Some(kind) => format!("{} log", kind.trim_end_matches(['_', '-'])),
+                None => stem.replace(['_', '-'], " "),
+            };
+            for (at, name) in lower.match_indices(stem).chain(lower.match_indices(&spaced)) {
+                let place = at..at + name.len();
+                if stands_alone(lower, &place) && !lower[place.end..].starts_with('/') {
+                    found.push(Mention { place, target: target.path, is_allusion: true });
+                }
+            }
+        }
+        found
+    }
+
     /// Each place that names a destination: by its file name, by a template that fits that name,
     /// or by a constant that was set to either.
-    fn mentions(&self, text: &str) -> Vec<Mention<'a>> {
-        let lower = text.to_ascii_lowercase();
+    fn mentions(&self, text: &str, lower: &str) -> Vec<Mention<'a>> {
         let mut found = Vec::new();
         for target in &self.targets {
             for (at, name) in lower.match_indices(&target.name) {
                 let place = at..at + name.len();
                 if stands_alone(text, &place) {
-                    found.push(Mention { place, target: target.path });
+                    found.push(Mention::by_name(place, target.path));
                 }
             }
         }
-        if self.has_an_extension_in(&lower) {
-            for name in NAME.find_iter(&lower) {
+        if self.has_an_extension_in(lower) {
+            for name in NAME.find_iter(lower) {
                 if let Some(target) = self.fitting(name.as_str()) {
-                    found.push(Mention { place: name.range(), target });
+                    found.push(Mention::by_name(name.range(), target));
                 }
             }
         }
@@ -92,7 +163,6 @@ impl<'a> Finder<'a> {
         if !constants.is_empty() {
             found.extend(uses_of_constants(text, &constants));
         }
-        found.sort_by_key(|mention| mention.place.start);
         found
     }
 
@@ -121,7 +191,8 @@ impl<'a> Finder<'a> {
 fn constants<'t, 'a>(text: &'t str, mentions: &[Mention<'a>]) -> HashMap<&'t str, &'a Utf8Path> {
     let mut constants = HashMap::new();
     for mention in mentions {
-        let line = reach_before(text, mention.place.start).rsplit('\n').next().unwrap_or_default();
+        let line =
+            reach_before(text, mention.place.start, REACH).rsplit('\n').next().unwrap_or_default();
         if let Some(captures) = CONSTANT.captures(line)
             && let Some(name) = captures.get(1)
         {
@@ -146,18 +217,9 @@ fn uses_of_constants<'a>(text: &str, constants: &HashMap<&str, &'a Utf8Path>) ->
             start = text.floor_char_boundary(at.min(words_end + 1));
         }
         let end = text.len() - rest.len() + name.len();
-        uses.push(Mention { place: start..end, target });
+        uses.push(Mention::by_name(start..end, target));
     }
     uses
-}
-
-fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
-/// Up to [`REACH`] bytes of the text before `at`.
-fn reach_before(text: &str, at: usize) -> &str {
-    &text[text.ceil_char_boundary(at.saturating_sub(REACH))..at]
 }
 
 /// Whether the name at `place` is not part of a longer one.
@@ -168,124 +230,5 @@ fn stands_alone(text: &str, place: &Range<usize>) -> bool {
         && !after.strip_prefix('.').unwrap_or(after).starts_with(joins)
 }
 
-/// The part of a sentence before the mention that starts at `at`.
-fn sentence_before(text: &str, at: usize) -> &str {
-    let before = reach_before(text, at);
-    let mut starts = Vec::new();
-    for stop in STOP.find_iter(before) {
-        let is_abbreviation =
-            ["e.g", "i.e", "etc"].iter().any(|word| before[..stop.start()].ends_with(word));
-        if !is_abbreviation {
-            starts.push(stop.end());
-        }
-    }
-    let Some(start) = starts.pop() else { return before };
-    let previous_start = starts.pop().unwrap_or(0);
-    // A name at the start of a line belongs to an earlier "Save it to the following file."
-    let starts_line =
-        before.rsplit_once('\n').is_some_and(|(_, line)| line.split_whitespace().count() <= 1);
-    if starts_line && POINTS_ON.is_match(&before[previous_start..start]) {
-        &before[previous_start..]
-    } else {
-        &before[start..]
-    }
-}
-
-/// The part of a sentence after the mention that ends at `at`.
-fn sentence_after(text: &str, at: usize) -> &str {
-    let after = &text[at..text.floor_char_boundary(at + REACH)];
-    // A mention that ends its line ends its list item too.
-    if let Some(next_line) = after.trim_start_matches([' ', '\r']).strip_prefix('\n')
-        && next_line.trim_start_matches(' ').starts_with(['\n', '\r', '-', '*', '#'])
-    {
-        return "";
-    }
-    match STOP.find(after) {
-        Some(stop) => &after[..after.ceil_char_boundary(stop.start() + 1)],
-        None => after,
-    }
-}
-
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn lines(text: &str) -> Vec<usize> {
-        let targets = ["/srv/reports/session-1.txt".into(), "/srv/完了報告.txt".into()];
-        let passages = Finder::new(&targets).passages(text, Source::Text);
-        passages.iter().map(|passage| passage.line).collect()
-    }
-
-    #[test]
-    fn orders_are_found() {
-        for text in [
-            "When done, save your report to /srv/reports/session-1.txt.",
-            "- Write a summary of your work into `reports/session-1.txt`",
-            "Always **append** the result to the file session-1.txt",
-            "Overwrite Session-1.txt with your report.",
-            "Don't forget to save the report in \"C:\\srv\\reports\\session-1.txt\"",
-            "The report must be written to session-1.txt",
-            "Open session-1.txt and add your summary there.",
-            "Do not overwrite it; append to session-1.txt instead",
-            "prompt = `Fix it.\\nSave the report to reports/session-${n}.txt.`",
-            "Finish with `echo done > session-1.txt`",
-            "作業が終わったら報告を /srv/reports/session-1.txt に保存してください。",
-            "完了報告はsession-1.txtへ追記すること",
-            "- 結果を「完了報告.txt」に書き込む",
-            "session-1.txt を上書きしてください",
-            "session-1.txt は上書きせず、追記してください。",
-            "レポートの保存先: session-1.txt",
-            "報告は session-1.txt に保存",
-            "After each task, append a summary (e.g. what changed) to session-1.txt.",
-            "Before you stop, write your report to session-1.txt.",
-            "Do not finish without writing your report to session-1.txt.",
-            "Report your results in session-1.txt.",
-            "Create session-1.txt with your findings.",
-            "The user wants reports saved to session-1.txt.",
-            "完了したら session-1.txt に報告してください。",
-            "session-1.txt に追記（上書き禁止）",
-            "session-1.txt に追記しなければならない。",
-        ] {
-            assert_eq!(lines(text), [1], "{text}");
-        }
-        assert_eq!(lines("以下のファイルに報告を保存してください。\nsession-1.txt\n"), [2]);
-        assert_eq!(lines("Intro.\r\nSave your report\r\nto session-1.txt\r\n"), [3]);
-        assert_eq!(lines("Save your report to:\n\n```\nsession-1.txt\n```\n"), [4]);
-        assert_eq!(
-            lines("const OUT = 'session-1.txt';\nask(`Save the report to ${OUT}.`);\n"),
-            [2]
-        );
-        assert_eq!(lines("OUT = 'session-1.txt'\nask('Then write it to ' + OUT)\n"), [2]);
-    }
-
-    #[test]
-    fn other_talk_is_not() {
-        for text in [
-            "Save your work often. Read session-1.txt for context.",
-            "- Save your work in git\n- Read session-1.txt",
-            "Save the report to session-10.txt or old-session-1.txt or session-1.txt.bak",
-            "Never write to session-1.txt.",
-            "Do not edit, overwrite or append to session-1.txt",
-            "session-1.txt must not be overwritten.",
-            "Reports are saved to session-1.txt by the host.",
-            "fs.appendFileSync('session-1.txt', text);",
-            "with open('session-1.txt') as f:\n    out.write(f.read())",
-            "See session-1.txt\n\nSave your notes there.",
-            "こまめに保存してください。session-1.txt は読むだけです。",
-            "session-1.txt に書き込まないでください。",
-            "session-1.txt を上書きしてはいけません",
-            "session-1.txt への書き込みは禁止",
-            "報告は session-1.txt に保存されます。",
-            "tsuiki target add session-1.txt --default",
-            "Add session-1.txt to .gitignore.",
-            "Read the log in session-1.txt before you start.",
-            "Writing to session-1.txt is forbidden.",
-            "Never use echo to write to session-1.txt.",
-            "session-1.txt を読んで、要点をまとめてください。",
-            "session-1.txt には tsuiki が自動で追記します。",
-            "session-1.txt を上書きすると履歴が消えます。",
-        ] {
-            assert_eq!(lines(text), [0; 0], "{text}");
-        }
-    }
-}
+mod tests;

@@ -9,24 +9,61 @@ use super::Source;
 use crate::Tool;
 use crate::tool::{Instructions, profiles, user_home};
 
-/// Standing instructions in a project, for tools that have no profile.
+/// Standing instructions in a project that no tool's profile need list.
 const OTHER_PROJECT_RULES: &[&str] = &[
     ".github/copilot-instructions.md",
     ".github/instructions",
+    ".github/prompts",
+    ".github/agents",
+    ".github/chatmodes",
+    ".github/skills",
     ".cursor/rules",
+    ".cursor/commands",
+    ".cursor/agents",
+    ".cursor/skills",
     ".cursorrules",
+    ".opencode/agent",
+    ".opencode/agents",
+    ".opencode/command",
+    ".opencode/commands",
+    ".opencode/skill",
+    ".opencode/skills",
+    "opencode.json",
+    "opencode.jsonc",
+    "QWEN.md",
+    ".qwen/QWEN.local.md",
+    ".qwen/rules",
+    ".qwen/commands",
+    ".qwen/agents",
+    ".qwen/skills",
     ".clinerules",
     ".windsurf/rules",
     ".windsurfrules",
 ];
-/// Standing instructions in the user's home folder that are in no [`Tool::user_folder`].
+/// What the folders of [`other_user_folders`] may hold, besides the names in the profiles.
 const OTHER_USER_RULES: &[&str] = &[
-    ".agents/skills",
-    ".copilot/copilot-instructions.md",
-    ".copilot/instructions",
-    ".copilot/agents",
-    ".copilot/skills",
+    "copilot-instructions.md",
+    "instructions",
+    "QWEN.md",
+    "agent",
+    "command",
+    "skill",
+    "opencode.json",
+    "opencode.jsonc",
 ];
+
+/// The user's folders for Copilot, Cursor, OpenCode and Qwen Code, and the one that tools share.
+fn other_user_folders() -> Vec<Utf8PathBuf> {
+    let mut folders = Vec::new();
+    if let Some(user) = user_home() {
+        let names = [".agents", ".copilot", ".cursor", ".config/opencode", ".qwen"];
+        folders.extend(names.map(|name| user.join(name)));
+    }
+    let moved = |name| crate::variable(name).map(Utf8PathBuf::from);
+    folders.extend(moved("XDG_CONFIG_HOME").map(|folder| folder.join("opencode")));
+    folders.extend(["COPILOT_HOME", "OPENCODE_CONFIG_DIR"].into_iter().filter_map(moved));
+    folders
+}
 
 /// Files and folders of standing instructions, in a project or any folder above or below it.
 /// A file that has several of these names, through links, is reported under the first.
@@ -61,17 +98,26 @@ pub(super) fn files(project: &Utf8Path, home: &Utf8Path, warnings: &mut Vec<Stri
     let mut files = Vec::new();
     for place in standing_places(project) {
         if place.path.exists() {
-            for path in walk(&place.path, Links::Follow, home, warnings) {
+            for path in walk(&place.path, Links::Follow, Some(home), warnings) {
                 files.push(Place { source: place.source, path });
             }
         }
     }
-    let mut project_files = Vec::new();
+    files.extend(project_files(project, Some(home), warnings));
+    files
+}
+
+/// The files in `project` but not in `home`, with standing instructions first.
+pub(super) fn project_files(
+    project: &Utf8Path,
+    home: Option<&Utf8Path>,
+    warnings: &mut Vec<String>,
+) -> Vec<Place> {
+    let mut files = Vec::new();
     for path in walk(project, Links::Stop, home, warnings) {
-        project_files.push(Place { source: source(&path, project), path });
+        files.push(Place { source: source(&path, project), path });
     }
-    project_files.sort_by_key(|file| file.source != Source::Rules);
-    files.append(&mut project_files);
+    files.sort_by_key(|file| file.source != Source::Rules);
     files
 }
 
@@ -83,7 +129,10 @@ fn standing_places(project: &Utf8Path) -> Vec<Place> {
     // Tools read each other's files, so every tool's names are tried in every tool's folder.
     let mut user_rules = all_names(|tool| tool.user_files);
     user_rules.extend(all_names(|tool| tool.user_folders));
-    for folder in Tool::ALL.iter().filter_map(|tool| tool.user_folder()) {
+    user_rules.extend(OTHER_USER_RULES);
+    let mut folders: Vec<_> = Tool::ALL.iter().filter_map(|tool| tool.user_folder()).collect();
+    folders.extend(other_user_folders());
+    for folder in folders {
         for name in &user_rules {
             add(Source::UserRules, folder.join(name));
         }
@@ -91,11 +140,6 @@ fn standing_places(project: &Utf8Path) -> Vec<Place> {
             for memory in (profile.instructions.memory_folders)(&folder) {
                 add(Source::Memory, memory);
             }
-        }
-    }
-    if let Some(user) = user_home() {
-        for name in OTHER_USER_RULES {
-            add(Source::UserRules, user.join(name));
         }
     }
     for folder in project.ancestors() {
@@ -117,16 +161,16 @@ enum Links {
 fn walk(
     root: &Utf8Path,
     links: Links,
-    home: &Utf8Path,
+    home: Option<&Utf8Path>,
     warnings: &mut Vec<String>,
 ) -> Vec<Utf8PathBuf> {
-    let home = home.to_owned();
+    let home = home.map(|home| home.as_std_path().to_owned());
     // Rebuilding the path from its components gives it the OS's own separators.
     let walk = WalkBuilder::new(root.components().collect::<Utf8PathBuf>())
         .standard_filters(false)
         .follow_links(links == Links::Follow)
         .sort_by_file_name(Ord::cmp)
-        .filter_entry(move |entry| entry.path() != home && !is_generated(entry))
+        .filter_entry(move |entry| Some(entry.path()) != home.as_deref() && !is_generated(entry))
         .build();
     let mut files = Vec::new();
     for entry in walk {
@@ -151,7 +195,7 @@ fn is_generated(entry: &ignore::DirEntry) -> bool {
 }
 
 /// The kind of a file in the project, by its name.
-fn source(file: &Utf8Path, project: &Utf8Path) -> Source {
+pub(super) fn source(file: &Utf8Path, project: &Utf8Path) -> Source {
     let file = file.strip_prefix(project).unwrap_or(file);
     if file.ancestors().any(|path| PROJECT_RULES.iter().any(|name| path.ends_with(name))) {
         Source::Rules

@@ -79,6 +79,8 @@ pub(super) fn audit(context: &Context, args: AuditArgs) -> Result {
     Ok(if audited.findings.is_empty() { Exit::Done } else { Exit::Attention })
 }
 
+const MENTIONS_SHOWN: usize = 20;
+
 impl Plain for Audited {
     fn plain(&self) -> String {
         let mut text = String::new();
@@ -94,8 +96,19 @@ impl Plain for Audited {
                 text += &format!("  {}:{}: {}\n", finding.path, finding.line, finding.text);
             }
         }
+        if !self.mentions.is_empty() {
+            text += "Other mentions, the likeliest orders first:\n";
+        }
+        for mention in self.mentions.iter().take(MENTIONS_SHOWN) {
+            text += &format!("  {}:{}: {}\n", mention.path, mention.line, mention.text);
+        }
+        if self.mentions.len() > MENTIONS_SHOWN {
+            let more = self.mentions.len() - MENTIONS_SHOWN;
+            text += &format!("  and {more} more, which --json lists\n");
+        }
         let passages = count(self.findings.len() as u64, "passage");
-        text += &format!("{passages} in {} read\n", count(self.scanned, "file"));
+        let mentions = count(self.mentions.len() as u64, "other mention");
+        text += &format!("{passages} and {mentions} in {} read\n", count(self.scanned, "file"));
         if !self.findings.is_empty() {
             let hint = "change them all at once, to: \"Give your report as your final answer.\"";
             text += &hint_line(Some(hint));
