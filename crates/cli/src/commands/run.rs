@@ -27,7 +27,7 @@ pub(crate) struct RunArgs {
     /// The new task's destination: an allowed file's absolute path
     #[arg(long, value_name = "PATH")]
     target: Option<String>,
-    /// The output is text, or the JSON of claude, codex or gemini
+    /// The output is text, or the JSON of claude, codex, gemini, copilot, opencode, cursor or qwen
     #[arg(long, default_value = "text", value_parser = parse_format)]
     format: Format,
     /// The output's encoding: utf-8, shift_jis or utf-16le
