@@ -35,6 +35,7 @@ mod trouble;
 mod watch;
 #[cfg(windows)]
 mod windows;
+mod years;
 
 use serde_json::Value;
 use tsuiki_tests::Scene;

@@ -18,6 +18,7 @@ mod setup;
 mod status;
 mod targets;
 mod tasks;
+mod years;
 
 use camino::Utf8PathBuf;
 use clap::{Parser, Subcommand};
@@ -70,6 +71,10 @@ pub(crate) enum Command {
     Accept(recovery::AcceptArgs),
     /// Overwrite a leaked text, or a report's body, in the files and in all of the home
     Redact(redact::RedactArgs),
+    /// Move a file's text to a dated file beside it
+    Rotate(years::RotateArgs),
+    /// Forget the text of old rotated files, old events and old quarantine
+    Prune(years::PruneArgs),
     /// Read back from the files the reports that a lost, broken or older store lacks
     Rebuild,
     /// Write the store and the config to one new file, or put such a file back
@@ -108,6 +113,8 @@ impl Command {
             Self::Restore(args) => recovery::restore(context, args),
             Self::Accept(args) => recovery::accept(context, args),
             Self::Redact(args) => redact::run(context, args),
+            Self::Rotate(args) => years::rotate(context, args),
+            Self::Prune(args) => years::prune(context, args),
             Self::Rebuild => rebuild::rebuild(context),
             Self::Backup(args) => backup::run(context, args),
             Self::Watch => status::watch(context),
