@@ -4,6 +4,7 @@ mod cells;
 mod check;
 mod race;
 mod redact;
+mod rotated;
 mod simulation;
 mod spool;
 

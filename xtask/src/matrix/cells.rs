@@ -64,5 +64,8 @@ pub(super) fn all() -> Vec<Cell> {
         Cell::Forgetting,
         Cell::Redact,
         Simulated(Simulation::Redact),
+        Real(Race { kinds: &[Thread, Cli], writers: 8, files: 2, reports: 240, largest: 4 * KIB, fault: Fault::Rotations }),
+        Real(Race { kinds: &[Cli], writers: 8, files: 1, reports: 160, largest: 4 * KIB, fault: Fault::KilledRotations }),
+        Simulated(Simulation::Rotation),
     ]
 }

@@ -21,6 +21,7 @@ pub(super) use writer::{Kind, build, program};
 
 use super::Tally;
 use super::check::{self, Sent};
+use super::rotated::{Joined, dated_files};
 use crate::shell::{Run, cmd, fresh, need, target};
 
 pub(super) struct Race {
@@ -75,6 +76,9 @@ impl Race {
         for (n, history) in histories.iter().enumerate() {
             scene.write(&self.file(n), history);
             scene.run(&format!("target add {0} --session {0}", self.file(n))).exited(0);
+            if self.fault.rotates() {
+                scene.run(&format!("target add {} --rotate 8KB", self.file(n))).exited(0);
+            }
         }
         let mut tasks: Vec<_> = (0..self.reports)
             .map(|n| json!({"id": format!("t{n}"), "title": "T", "session": self.file(n)}))
@@ -154,15 +158,24 @@ impl Race {
             ),
         }
         scene.run("flush");
+        if self.fault.rotates() {
+            // Finishes what the operator's last kill left.
+            scene.run("status");
+            ensure!(dated_files(&scene.path(&self.file(0))).len() > 1, "too little was rotated");
+            // They tell of the file as it was at the time.
+            sent.iter_mut().for_each(|sent| sent.receipts.clear());
+        }
+        let files: Vec<_> =
+            (0..self.files).map(|n| Joined::read(&scene.path(&self.file(n)))).collect();
         for record in scene.run("log --json").lines() {
-            if let Some(sent) = sent.iter_mut().find(|sent| record["task"] == sent.task) {
-                sent.note_reply(&json!({ "report": record }));
+            if let Some(n) = sent.iter().position(|sent| record["task"] == sent.task) {
+                sent[n].note_reply(&files[n % self.files].reply_with(record));
             }
         }
-        let tidy = self.fault == Fault::None;
+        let tidy = self.fault.is_harmless();
         for (n, history) in histories.iter().enumerate() {
             check::file(
-                &scene.bytes(&self.file(n)),
+                &files[n].bytes,
                 history.as_bytes(),
                 sent.iter().skip(n).step_by(self.files),
                 tidy,

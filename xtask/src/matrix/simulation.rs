@@ -28,6 +28,8 @@ pub(super) enum Simulation {
     Spool,
     /// A redaction that is repeated until it ends, with kills too.
     Redact,
+    /// One caller who rotates, with kills and I/O errors too.
+    Rotation,
 }
 
 /// What happens besides power loss. Each includes the ones before it.
@@ -50,6 +52,7 @@ impl Simulation {
         match self {
             Self::OneCaller(_) | Self::Spool => 400,
             Self::Redact => 100,
+            Self::Rotation => 150,
             Self::SeveralCallers(_) => 60,
         }
     }
@@ -87,6 +90,7 @@ impl Simulation {
             let result = match self {
                 Self::Redact => redact::run(seed),
                 Self::Spool => spool::run(seed),
+                Self::Rotation => single::run_rotating(seed),
                 Self::OneCaller(trouble) => single::run(trouble, seed),
                 Self::SeveralCallers(trouble) => group::run(trouble, seed).map(|run| run.tally),
             };
@@ -101,6 +105,7 @@ impl fmt::Display for Simulation {
         match self {
             Self::Redact => write!(f, "power loss and kills, during a redaction"),
             Self::Spool => write!(f, "power loss and kills, through the spool"),
+            Self::Rotation => write!(f, "power loss, kills and I/O errors, with rotations"),
             Self::OneCaller(trouble) => write!(f, "power loss, {trouble:?}"),
             Self::SeveralCallers(trouble) => write!(f, "power loss, 2 to 4 callers, {trouble:?}"),
         }

@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use fastrand::Rng;
 use tsuiki_host::Host;
 use tsuiki_tests::Scene;
-use tsuiki_tests::faults::{ACCEPT, KILLED, RESTORE};
+use tsuiki_tests::faults::{ACCEPT, KILLED, RESTORE, ROTATE};
 
 use super::writer::Writer;
 use super::{Fault, Kind, Race};
@@ -44,7 +44,7 @@ impl Actors<'_> {
                 let reply = writer.send(sent, &file, &self.race.fault.for_attempt(random))?;
                 self.kills.fetch_add(reply.is_none().into(), Relaxed);
                 let reply = reply.unwrap_or_default();
-                let faultless = self.race.fault == Fault::None;
+                let faultless = self.race.fault.is_harmless();
                 ensure!(
                     !faultless || reply["report"]["state"] == "saved",
                     "with no fault: {reply}"
@@ -96,6 +96,16 @@ impl Actors<'_> {
                         .open(scene.path(&file))?
                         .write_all(digit.as_bytes())?;
                     steps = &ACCEPT;
+                }
+                Fault::Rotations => {
+                    let reply = scene.run(&format!("rotate {file}"));
+                    ensure!(reply.code == 0, "a rotation failed: {}", reply.stderr);
+                }
+                // Whoever comes next must finish it.
+                Fault::KilledRotations => {
+                    let spec = format!("{}=kill", ROTATE[random.usize(..ROTATE.len())]);
+                    let reply = scene.faulty(&spec, &format!("rotate {file}"));
+                    self.kills.fetch_add((reply.code == KILLED).into(), Relaxed);
                 }
                 _ => {}
             }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use tsuiki_tests::faults::DELIVER;
+use tsuiki_tests::faults::{DELIVER, ROTATE};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(in crate::matrix) enum Fault {
@@ -21,6 +21,9 @@ pub(in crate::matrix) enum Fault {
     Overwrites,
     KilledRestores,
     KilledAccepts,
+    /// By an operator, and by the writers at a size.
+    Rotations,
+    KilledRotations,
 }
 
 impl Fault {
@@ -32,7 +35,17 @@ impl Fault {
                 | Self::StepKills
                 | Self::KilledRestores
                 | Self::KilledAccepts
+                | Self::KilledRotations
         )
+    }
+
+    pub(super) fn rotates(self) -> bool {
+        matches!(self, Self::Rotations | Self::KilledRotations)
+    }
+
+    /// Whether every report must be saved at the first attempt, with no debris.
+    pub(super) fn is_harmless(self) -> bool {
+        matches!(self, Self::None | Self::Rotations)
     }
 
     /// The command that ends the damage that it does.
@@ -61,7 +74,13 @@ impl Fault {
             Self::StepKills | Self::KilledRestores | Self::KilledAccepts if random.bool() => {
                 format!("{}=kill", DELIVER[random.usize(..DELIVER.len())])
             }
-            Self::StepKills if random.bool() => format!("write#1={bytes},write#2=kill"),
+            Self::KilledRotations if random.bool() => {
+                let steps = [&DELIVER[..], &ROTATE].concat();
+                format!("{}=kill", steps[random.usize(..steps.len())])
+            }
+            Self::StepKills | Self::KilledRotations if random.bool() => {
+                format!("write#1={bytes},write#2=kill")
+            }
             Self::StepKills => format!("commit#{nth}=kill"),
             Self::ShortWrites => format!("write#1={bytes},write#2={nth}"),
             Self::NoSpace if random.bool() => format!("write#1={bytes},write#2=full"),

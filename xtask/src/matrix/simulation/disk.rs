@@ -3,7 +3,7 @@
 //! The product runs on real files, which stand for the page cache. This records what each sync has
 //! made durable, and at a power loss works out what the files might then hold.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::io::{self, Write};
 use std::ops::Range;
@@ -13,6 +13,8 @@ use std::time::{Duration, SystemTime};
 use camino::{Utf8Path, Utf8PathBuf};
 use fastrand::Rng;
 use tsuiki_core::fault::Op;
+
+use crate::matrix::rotated::dated_files;
 
 pub(super) struct Disk {
     file: Utf8PathBuf,
@@ -25,7 +27,8 @@ pub(super) struct Disk {
     never_written: Vec<Range<usize>>,
     /// The store's log as of its last sync.
     log: Vec<u8>,
-    synced_copies: HashSet<Utf8PathBuf>,
+    /// The quarantined copies and rotated files, as of their last sync.
+    synced_copies: HashMap<Utf8PathBuf, Vec<u8>>,
     named_copies: HashSet<Utf8PathBuf>,
 }
 
@@ -41,7 +44,7 @@ struct FileImage {
 impl Disk {
     /// All that is there now counts as durable.
     pub(super) fn new(file: &Utf8Path, home: &Utf8Path) -> Self {
-        let copies: HashSet<_> = copies(home).collect();
+        let copies: HashSet<_> = copies(home).chain(dated_files(file)).collect();
         Self {
             file: file.to_owned(),
             home: home.to_owned(),
@@ -49,7 +52,7 @@ impl Disk {
             named: file.exists(),
             never_written: Vec::new(),
             log: read(&home.join("tsuiki.db-wal")),
-            synced_copies: copies.clone(),
+            synced_copies: copies.iter().map(|path| (path.clone(), read(path))).collect(),
             named_copies: copies,
         }
     }
@@ -67,13 +70,13 @@ impl Disk {
             Op::Sync(path) if path == self.file => self.durable = self.writable(),
             Op::SyncName(path) if path == self.file => self.named = true,
             Op::Sync(path) => {
-                self.synced_copies.insert(path.to_owned());
+                self.synced_copies.insert(path.to_owned(), read(path));
             }
             Op::SyncName(path) => {
                 self.named_copies.insert(path.to_owned());
             }
             Op::SyncStore(path) => self.log = read(path),
-            Op::Truncate(path) => {
+            Op::Truncate(path) if path == self.file => {
                 let len = read(path).len();
                 for range in &mut self.never_written {
                     *range = range.start.min(len)..range.end.min(len);
@@ -113,29 +116,21 @@ impl Disk {
             FileImage { path: self.home.join("tsuiki.db-shm"), content: None },
         ];
         for path in copies(&self.home) {
-            if !(self.synced_copies.contains(&path) && self.named_copies.contains(&path)) {
+            if !(self.synced_copies.contains_key(&path) && self.named_copies.contains(&path)) {
                 files.push(FileImage { path, content: None });
             }
+        }
+        for path in dated_files(&self.file) {
+            let durable = self.synced_copies.get(&path).map_or(&[][..], Vec::as_slice);
+            let content = surviving(durable, read(&path), random);
+            let exists = self.named_copies.contains(&path) || random.bool();
+            files.push(FileImage { path, content: exists.then_some(content) });
         }
         Image(files)
     }
 
-    /// The report file, with its unsynced part dropped, kept, cut short, zeroed or garbled.
     fn surviving_file(&self, random: &mut Rng) -> Option<Vec<u8>> {
-        let mut file = self.writable();
-        let safe = common(&self.durable, &file);
-        match random.u8(..6) {
-            0 => file.clone_from(&self.durable),
-            1 => {}
-            2 => file.truncate(random.usize(safe..=file.len())),
-            kind => {
-                let start = if kind == 3 { safe } else { random.usize(safe..=file.len()) };
-                let end = if random.bool() { file.len() } else { random.usize(start..=file.len()) };
-                // Never ASCII, which by chance could turn one valid header into another.
-                let zeroed = random.bool();
-                file[start..end].fill_with(|| if zeroed { 0 } else { random.u8(0x80..) });
-            }
-        }
+        let file = surviving(&self.durable, self.writable(), random);
         let exists = self.file.exists() && (self.named || random.bool());
         exists.then_some(file)
     }
@@ -159,6 +154,24 @@ impl Disk {
         log.truncate(cuts[kept] + random.usize(..512));
         log
     }
+}
+
+/// `file`, with its unsynced part dropped, kept, cut short, zeroed or garbled.
+fn surviving(durable: &[u8], mut file: Vec<u8>, random: &mut Rng) -> Vec<u8> {
+    let safe = common(durable, &file);
+    match random.u8(..6) {
+        0 => file = durable.to_vec(),
+        1 => {}
+        2 => file.truncate(random.usize(safe..=file.len())),
+        kind => {
+            let start = if kind == 3 { safe } else { random.usize(safe..=file.len()) };
+            let end = if random.bool() { file.len() } else { random.usize(start..=file.len()) };
+            // Never ASCII, which by chance could turn one valid header into another.
+            let zeroed = random.bool();
+            file[start..end].fill_with(|| if zeroed { 0 } else { random.u8(0x80..) });
+        }
+    }
+    file
 }
 
 /// Where each transaction in a write-ahead log ends. See <https://sqlite.org/fileformat.html>.

@@ -21,7 +21,15 @@ use crate::matrix::check::{self, Sent};
 
 pub(super) fn run(trouble: Trouble, seed: u64) -> Result<Tally> {
     let mut random = Rng::with_seed(seed);
-    let site = Site::new(&mut random);
+    run_on(Site::new(&mut random), trouble, random)
+}
+
+pub(super) fn run_rotating(seed: u64) -> Result<Tally> {
+    let mut random = Rng::with_seed(seed);
+    run_on(Site::new(&mut random).rotating(), Trouble::IoErrors, random)
+}
+
+fn run_on(site: Site, trouble: Trouble, mut random: Rng) -> Result<Tally> {
     let host = site.open()?;
     let machine = Arc::new(Machine::new(site.disk(), site.file.clone(), random.fork()));
     let _attached = seam::attach(machine.clone());
@@ -101,6 +109,11 @@ impl Schedule {
                 self.attempt("verify", self.trouble, |host| Ok(json!(host.verify(&request)?)))?;
                 Ok(())
             }
+            2..6 if self.site.rotates => {
+                let path = self.site.file.to_string();
+                self.attempt("rotate", self.trouble, |host| Ok(json!(host.rotate(&path)?)))?;
+                Ok(())
+            }
             2..5 if self.trouble == Trouble::Damage && !self.damaged => self.damage(),
             _ => self.restore_if_damaged(),
         }
@@ -163,10 +176,16 @@ impl Schedule {
     }
 
     fn restore_if_damaged(&mut self) -> Result<()> {
-        let request = Restore::new(self.site.file.as_str());
+        let restore = |host: &Host| {
+            // The destination comes last. The sync that failed may have been a rotated file's.
+            let mut reply = Value::Null;
+            for target in host.with_rotated(&host.home().targets()?)? {
+                reply = json!(host.restore(&Restore::new(target.path.as_str()))?);
+            }
+            Ok(reply)
+        };
         while self.damaged {
-            let reply =
-                self.retry("restore", self.trouble, |host| Ok(json!(host.restore(&request)?)))?;
+            let reply = self.retry("restore", self.trouble, restore)?;
             // The delivery that follows it may have met with a failed sync.
             self.damaged = reply["warnings"] != json!([]);
         }
@@ -238,7 +257,12 @@ impl Schedule {
                 &[PowerLoss, Kill, OutsideAppend, IoError, IoError]
             }
         };
-        let operations = if call == "restore" { 45 } else { 24 };
+        let operations = match call {
+            "restore" => 45,
+            "add" => 24,
+            _ if self.site.rotates => 60,
+            _ => 24,
+        };
         let fault = faults[self.random.usize(..faults.len())];
         PlannedFault { fault, after: self.random.u32(..operations) }
     }

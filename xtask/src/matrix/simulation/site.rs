@@ -1,6 +1,6 @@
 //! The files that a schedule runs on, and the checks that all schedules share.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use camino::Utf8PathBuf;
 use fastrand::Rng;
 use serde_json::json;
@@ -10,6 +10,7 @@ use tsuiki_tests::{Scene, history};
 
 use super::disk::{self, Disk};
 use crate::matrix::check::{self, Sent};
+use crate::matrix::rotated::{Joined, dated_files};
 
 /// A home with one destination.
 pub(super) struct Site {
@@ -17,7 +18,8 @@ pub(super) struct Site {
     pub(super) home: Utf8PathBuf,
     /// What the file held before the first report.
     pub(super) history: String,
-    _scene: Scene,
+    pub(super) rotates: bool,
+    scene: Scene,
 }
 
 impl Site {
@@ -31,7 +33,13 @@ impl Site {
         }
         let config = format!("default_target = '{file}'\n[[targets]]\npath = '{file}'\n");
         scene.write("home/config.toml", config);
-        Self { file, home: scene.path("home"), history, _scene: scene }
+        Self { file, home: scene.path("home"), history, rotates: false, scene }
+    }
+
+    /// The same, with a file that is rotated after about every second report.
+    pub(super) fn rotating(self) -> Self {
+        self.scene.append("home/config.toml", "rotate = '400B'\n");
+        Self { rotates: true, ..self }
     }
 
     pub(super) fn open(&self) -> Result<Host, Error> {
@@ -59,7 +67,21 @@ impl Site {
     /// After a power loss, and before anything recovers: the file has all that was called saved.
     pub(super) fn check_file_survived(&self, sent: &[Sent]) -> Result<()> {
         let saved = sent.iter().filter(|sent| !sent.receipts.is_empty());
-        check::file(&disk::read(&self.file), self.history.as_bytes(), saved, false)
+        if !self.rotates {
+            return check::file(&disk::read(&self.file), self.history.as_bytes(), saved, false);
+        }
+        // Until its rotation is finished, text may be in two files.
+        let mut files = dated_files(&self.file);
+        files.push(self.file.clone());
+        let texts: Vec<_> = files.iter().map(|file| disk::read(file)).collect();
+        let history = self.history.as_bytes();
+        ensure!(texts.iter().any(|it| it.starts_with(history)), "LOST: no file has the history");
+        for mut sent in saved.cloned() {
+            sent.receipts.clear();
+            let is_kept = texts.iter().any(|text| check::file(text, b"", [&sent], false).is_ok());
+            ensure!(is_kept, "LOST: no file has the saved report of {}", sent.task);
+        }
+        Ok(())
     }
 
     /// Once the faults have stopped: a flush leaves each report in the file, once.
@@ -68,14 +90,19 @@ impl Site {
         host.flush()?;
         let verified = json!(host.verify(&Verify::default())?);
         let status = json!(host.status()?);
+        let files = Joined::read(&self.file);
         let mut tasks = Vec::new();
         for sent in &mut *sent {
             let shown = json!(host.show_task(&sent.task)?);
-            sent.note_reply(&json!({ "report": shown["reports"][0] }));
+            if self.rotates {
+                // They tell of the file as it was at the time.
+                sent.receipts.clear();
+            }
+            sent.note_reply(&files.reply_with(shown["reports"][0].clone()));
             tasks.push(shown["task"].clone());
         }
         check::store(&tasks, &status, &verified, &*sent)
             .context("FALSE ALARM, or a lost outcome")?;
-        check::file(&disk::read(&self.file), self.history.as_bytes(), &*sent, false)
+        check::file(&files.bytes, self.history.as_bytes(), &*sent, false)
     }
 }
