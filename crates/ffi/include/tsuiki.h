@@ -142,6 +142,14 @@ int32_t tsuiki_task_retry(tsuiki_host *host, const char *request, size_t len, ch
 int32_t tsuiki_complete(tsuiki_host *host, const char *request, size_t len, char **reply_json);
 
 /**
+ * As tsuiki_complete for each request, in order, with the syncs of one call for each destination.
+ * Each result is a reply or `{"error"}`, and the call is TSUIKI_OK even if some are errors.
+ *
+ * `{"requests":[...]}` -> `{"results":[...]}`
+ */
+int32_t tsuiki_complete_many(tsuiki_host *host, const char *request, size_t len, char **reply_json);
+
+/**
  * Tries again to deliver held reports.
  *
  * `{}` -> `{"saved","held","warnings"}`
