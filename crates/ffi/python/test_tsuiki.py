@@ -69,11 +69,12 @@ class Wrapper(unittest.TestCase):
         self.assertEqual(host.verify()["targets"][0]["reason"], "UNEXPECTED_SHRINK")
         self.assertEqual(host.restore(self.file)["saved"], 1)
         self.assertFalse(host.accept(self.file)["changed"])
-        self.assertEqual(host.redact(report=1)["reports"], 1)
         backup = self.file.with_name("backup.db")
         self.assertEqual(host.backup(backup)["size"], backup.stat().st_size)
         self.assertEqual(host.log(n=1)["reports"], host.show_task(task["id"])["reports"])
         self.assertRegex(self.text(), "^過去の報告\n=== .*\nDone.\n\n$")
+        self.assertEqual(host.redact(report=1)["reports"], 1)
+        self.assertNotIn("Done.", self.text())
         with self.assertRaises(TsuikiError) as raised:
             host.show_task("none")
         self.assertEqual(raised.exception.code, "TASK_NOT_FOUND")
