@@ -23,6 +23,8 @@ mod manual;
 mod mcp;
 mod mounts;
 mod redact;
+#[cfg(unix)]
+mod remote;
 mod rot;
 mod run;
 mod setup;

@@ -59,6 +59,7 @@ pub const SPOOL: [&str; 2] = ["spool.written", "spool.filed"];
 const STORE: [&str; 1] = ["store.unsynced"];
 /// Every step that a fault may name. A new step in the product must be added here.
 const STEPS: &[&[&str]] = &[
+    &["relay.fetched", "relay.landed"],
     &DELIVER,
     &RESTORE,
     &ACCEPT,

@@ -20,6 +20,7 @@ pub struct Scene {
     /// The folder.
     pub root: Utf8PathBuf,
     program: OsString,
+    variables: Vec<(String, String)>,
     _temp: tempfile::TempDir,
 }
 
@@ -89,7 +90,12 @@ impl Scene {
     pub fn within(parent: impl AsRef<std::path::Path>, program: impl Into<OsString>) -> Self {
         let temp = tempfile::Builder::new().prefix("tsuiki-").tempdir_in(parent).unwrap();
         let root = dunce::canonicalize(temp.path()).unwrap().try_into().unwrap();
-        Self { root, program: program.into(), _temp: temp }
+        Self { root, program: program.into(), variables: Vec::new(), _temp: temp }
+    }
+
+    /// Sets an environment variable for all that is run from now on.
+    pub fn set_variable(&mut self, name: &str, value: &str) {
+        self.variables.push((name.into(), value.into()));
     }
 
     /// The absolute path of `name`.
@@ -136,6 +142,7 @@ impl Scene {
         command.envs(["HOME", "USERPROFILE"].map(|name| (name, self.path("user"))));
         command.env("TSUIKI_HOME", self.path("home")).current_dir(&self.root);
         command.env(faults::MISSPELT_NOTE, self.path(MISSPELT_FAULT));
+        command.envs(self.variables.iter().cloned());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

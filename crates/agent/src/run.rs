@@ -10,6 +10,7 @@ mod outcome;
 mod transcript;
 
 use std::ffi::OsString;
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 use std::process::Stdio;
 
@@ -152,6 +153,12 @@ pub fn run(
     let log = RunLog::begin(host, parcel(request, &task))?;
     let task = match host.start(&task.id) {
         Ok(started) => started.task,
+        // Its report registers a new task that the remote has not heard of.
+        Err(Error { code: Code::RemoteUnreachable | Code::TaskNotFound, .. })
+            if request.task.is_none() =>
+        {
+            task
+        }
         Err(error) => {
             log.cancel()?;
             let is_done = error.code == Code::TaskCompleted;
@@ -219,11 +226,26 @@ fn add_task(host: &Host, request: &Run, notice: &mut impl FnMut(&str)) -> Result
     let mut task = AddTask::new(title);
     task.session = request.session.clone();
     task.target = request.target.clone();
-    let added = host.add_task(&task)?;
+    let added = match host.add_task(&task) {
+        Err(error) if error.code == Code::RemoteUnreachable => {
+            notice(&format!("{error}; the report will wait in the spool"));
+            return Ok(unregistered(task));
+        }
+        added => added?,
+    };
     for warning in &added.warnings {
         notice(warning);
     }
     Ok(added.task)
+}
+
+/// A task under an id that no other machine will choose.
+fn unregistered(request: AddTask) -> Task {
+    let random = RandomState::new().hash_one(std::time::SystemTime::now());
+    let mut task = Task::new(format!("run-{random:016x}"), request.title);
+    task.session = request.session;
+    task.target = request.target.map(Into::into);
+    task
 }
 
 fn not_run_again(host: &Host, id: &str) -> Result<Ran> {
@@ -242,6 +264,7 @@ fn execute(
 ) -> io::Result<Ending> {
     let mut process = os::spawn(&request.command, request.timeout, |command| {
         command.env(TASK_VARIABLE, task).env("TSUIKI_HOME", host.home().path());
+        host.home().pass_remote_to(command);
         if let Some(mounts) = mounts {
             mounts.apply_to(command);
             // A flush that git's hooks start would find the home read-only.

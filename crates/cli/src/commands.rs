@@ -12,6 +12,7 @@ mod log;
 mod rebuild;
 mod recovery;
 mod redact;
+mod remote;
 mod reports;
 mod run;
 mod setup;
@@ -33,6 +34,9 @@ pub(crate) struct Cli {
     /// The folder with the config and the store [default: TSUIKI_HOME, else in the user's data folder]
     #[arg(long, global = true, value_name = "DIR", help_heading = "Global options")]
     pub(crate) home: Option<Utf8PathBuf>,
+    /// The PostgreSQL server that takes tasks and reports; empty for none [default: TSUIKI_REMOTE]
+    #[arg(long, global = true, value_name = "URL", help_heading = "Global options")]
+    pub(crate) remote: Option<String>,
     /// Print JSON, errors too
     #[arg(long, global = true, help_heading = "Global options")]
     pub(crate) json: bool,
@@ -81,6 +85,11 @@ pub(crate) enum Command {
     Backup(backup::BackupArgs),
     /// Check each file whenever it changes, until interrupted
     Watch,
+    /// Set up a PostgreSQL server for agents on many machines
+    #[command(subcommand)]
+    Remote(remote::RemoteCommand),
+    /// Deliver the remote's reports to this machine's files, until interrupted
+    Relay(remote::RelayArgs),
     /// Act on an agent tool's hook, whose JSON is on stdin
     Hook(agents::HookArgs),
     /// Serve MCP on stdin and stdout
@@ -118,6 +127,8 @@ impl Command {
             Self::Rebuild => rebuild::rebuild(context),
             Self::Backup(args) => backup::run(context, args),
             Self::Watch => status::watch(context),
+            Self::Remote(command) => remote::run(context, command),
+            Self::Relay(args) => remote::relay(context, args),
             Self::Hook(args) => agents::hook(context, args),
             Self::Mcp(args) => agents::mcp(context, args),
             Self::Setup(args) => setup::setup(context, args),

@@ -89,6 +89,7 @@ fn names_hook(args: &[OsString]) -> bool {
     let commands = crate::command();
     for [previous, word] in args.array_windows() {
         if previous != "--home"
+            && previous != "--remote"
             && let Some(command) = commands.find_subcommand(word)
         {
             return command.get_name() == "hook";

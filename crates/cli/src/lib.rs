@@ -32,6 +32,9 @@ pub fn main() -> ExitCode {
     #[cfg(unix)]
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
 
+    if let Some(url) = cli.remote {
+        tsuiki_host::Home::set_remote_option(url);
+    }
     let output =
         if cli.json && !cli.command.reserves_stdout() { Output::Json } else { Output::Plain };
     let context = Context { home_option: cli.home, output };

@@ -35,6 +35,8 @@ crate::named_enum! {
         GitStashed = "GIT_STASHED",
         /// The branch that is checked out does not have the file.
         GitFileAbsent = "GIT_FILE_ABSENT",
+        /// The server has the report, and the relay of its file has sent no receipt yet.
+        AwaitingRelay = "AWAITING_RELAY",
     }
 }
 

@@ -1,7 +1,10 @@
 /** An open home. Calls run off the event loop, and any number may be under way. */
 export class Host {
-  /** Opens `home`, else TSUIKI_HOME, else the user's data folder. */
-  static open(home?: string): Promise<Host>;
+  /**
+   * Opens `home`, else TSUIKI_HOME, else the user's data folder. Tasks and reports go to the
+   * PostgreSQL server at `remote`, else TSUIKI_REMOTE, unless that is empty.
+   */
+  static open(home?: string, options?: { remote?: string }): Promise<Host>;
   /** Reads back from the files the reports that a lost, broken or older store lacks. */
   static rebuild(home?: string): Promise<Rebuilt>;
   /** Allows a file and adopts its text, or changes its settings. */

@@ -131,3 +131,10 @@ test("the example dispatches no task twice, though its reports are held", async 
   assert.equal(run().match(/: report held/g)?.length, 2);
   assert.equal(run(), "");
 });
+
+test("a remote takes the calls", async (t) => {
+  const { home } = await scene(t);
+  const host = await Host.open(home, { remote: "postgres://me@127.0.0.1:1/none" });
+  await assert.rejects(host.addTask({ title: "Work" }), { code: "REMOTE_UNREACHABLE" });
+  await host.close();
+});

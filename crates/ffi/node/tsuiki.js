@@ -33,7 +33,7 @@ const Handle = koffi.out(koffi.pointer("void *"));
 
 /** @type {(name: string, result: string, parameters: any[]) => Function} */
 const bind = (name, result, parameters) => promisify(library.func(name, result, parameters).async);
-const open = bind("tsuiki_open", "int32_t", ["str", Handle, Json]);
+const open = bind("tsuiki_open_remote", "int32_t", ["str", "str", Handle, Json]);
 const rebuild = bind("tsuiki_rebuild", "int32_t", ["str", Json]);
 const close = bind("tsuiki_close", "void", ["void *"]);
 
@@ -118,10 +118,14 @@ export class Host {
     this.#handle = handle;
   }
 
-  /** @param {string} [home] */
-  static async open(home) {
+  /**
+   * @param {string} [home]
+   * @param {{ remote?: string }} [options]
+   */
+  static async open(home, { remote } = {}) {
     const [handle, error] = [[null], [""]];
-    if (await open(home ?? null, handle, error)) throw new TsuikiError(JSON.parse(error[0]).error);
+    const failed = await open(home ?? null, remote ?? null, handle, error);
+    if (failed) throw new TsuikiError(JSON.parse(error[0]).error);
     return new Host(handle[0]);
   }
 

@@ -22,6 +22,13 @@ class Wrapper(unittest.TestCase):
     def text(self) -> str:
         return self.file.read_bytes().decode()
 
+    def test_a_remote_takes_the_calls(self) -> None:
+        with (
+            Host(self.home, remote="postgres://me@127.0.0.1:1/none") as host,
+            self.assertRaisesRegex(TsuikiError, "REMOTE_UNREACHABLE"),
+        ):
+            host.add_task("Work")
+
     def test_restore_keeps_the_new_text(self) -> None:
         self.file.write_bytes(b"Theirs.\n")
         self.assertEqual(self.host.restore(self.file, keep=True)["kept"], [1])

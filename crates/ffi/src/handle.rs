@@ -29,9 +29,15 @@ pub struct tsuiki_host {
 }
 
 impl tsuiki_host {
-    pub(crate) fn open(home: Option<&CStr>) -> Result<Self> {
+    pub(crate) fn open(home: Option<&CStr>, remote: Option<&CStr>) -> Result<Self> {
         without_handle(home, |home| {
-            let host = Arc::new(Host::open(home)?);
+            let host = Arc::new(match remote.map(CStr::to_str) {
+                None => Host::open(home)?,
+                Some(Ok(url)) => Host::open_remote(home, url)?,
+                Some(Err(_)) => {
+                    return Err(invalid("remote is not UTF-8", "pass the URL as UTF-8"));
+                }
+            });
             open_hosts().push(Arc::clone(&host));
             Ok(Self { host, process: std::process::id() })
         })

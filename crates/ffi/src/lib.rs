@@ -42,13 +42,27 @@ pub unsafe extern "C" fn tsuiki_open(
     out: *mut *mut tsuiki_host,
     error_json: *mut *mut c_char,
 ) -> i32 {
+    // SAFETY: the header's contract.
+    unsafe { tsuiki_open_remote(home, std::ptr::null(), out, error_json) }
+}
+
+/// As `tsuiki_open`, but tasks and reports go to the PostgreSQL server at `remote`, a
+/// NUL-terminated URL. NULL stands for TSUIKI_REMOTE, as in `tsuiki_open`, and "" for no server.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tsuiki_open_remote(
+    home: *const c_char,
+    remote: *const c_char,
+    out: *mut *mut tsuiki_host,
+    error_json: *mut *mut c_char,
+) -> i32 {
     // SAFETY: by the header's contract, each pointer is null or valid.
-    let (home, out, error_json) =
-        unsafe { (boundary::c_str(home), out.as_mut(), error_json.as_mut()) };
+    let (home, remote, out, error_json) = unsafe {
+        (boundary::c_str(home), boundary::c_str(remote), out.as_mut(), error_json.as_mut())
+    };
     answer(error_json, || {
         let out = out.ok_or_else(|| boundary::null("out"))?;
         *out = std::ptr::null_mut();
-        *out = Box::into_raw(Box::new(tsuiki_host::open(home)?));
+        *out = Box::into_raw(Box::new(tsuiki_host::open(home, remote)?));
         Ok(None)
     })
 }

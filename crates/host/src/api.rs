@@ -15,6 +15,8 @@ mod mask;
 mod rebuild;
 mod recover;
 mod redact;
+#[cfg(feature = "remote")]
+mod remote;
 pub mod reply;
 pub mod request;
 mod retarget;
@@ -26,3 +28,5 @@ pub mod undo;
 mod years;
 
 pub use host::Host;
+#[cfg(feature = "remote")]
+pub use remote::{Binding, RemoteSetUp};

@@ -87,6 +87,16 @@ pub enum Code {
     HomeNotFound,
     /// The home belongs to another user, or would be on a file system that corrupts stores.
     HomeUnsafe,
+    /// The remote does not answer. The call may or may not have taken effect.
+    RemoteUnreachable,
+    /// The remote refuses these credentials or this call, or its certificate is refused.
+    RemoteDenied,
+    /// The remote lacks the database, or this release's schema.
+    RemoteNotSetUp,
+    /// A remote is set, and the call works only on the machine that has the files.
+    NeedsFiles,
+    /// Another relay has this home, one of its files or one of its sessions.
+    RelayConflict,
 }
 
 impl Code {
@@ -110,6 +120,11 @@ impl Code {
             Self::LeaseLost => "LEASE_LOST",
             Self::HomeNotFound => "HOME_NOT_FOUND",
             Self::HomeUnsafe => "HOME_UNSAFE",
+            Self::RemoteUnreachable => "REMOTE_UNREACHABLE",
+            Self::RemoteDenied => "REMOTE_DENIED",
+            Self::RemoteNotSetUp => "REMOTE_NOT_SET_UP",
+            Self::NeedsFiles => "NEEDS_FILES",
+            Self::RelayConflict => "RELAY_CONFLICT",
         }
     }
 }
@@ -242,5 +257,27 @@ impl From<tsuiki_store::Error> for Error {
             ),
         };
         Self::new(code, format!("the store cannot be used: {error}"), hint).caused_by(error)
+    }
+}
+
+#[cfg(feature = "remote")]
+#[doc(hidden)]
+impl From<tsuiki_remote::Error> for Error {
+    fn from(error: tsuiki_remote::Error) -> Self {
+        use tsuiki_remote::ErrorKind;
+        let code = match error.kind {
+            ErrorKind::Invalid => Code::RequestInvalid,
+            ErrorKind::Unreachable => Code::RemoteUnreachable,
+            ErrorKind::Denied => Code::RemoteDenied,
+            ErrorKind::NotSetUp => Code::RemoteNotSetUp,
+            ErrorKind::TooNew => Code::StoreTooNew,
+            ErrorKind::TargetNotAllowed => Reason::TargetNotAllowed.into(),
+            ErrorKind::UnknownSession => Code::UnknownSession,
+            ErrorKind::NoDestination => Code::NoDestination,
+            ErrorKind::TaskConflict => Code::TaskConflict,
+            ErrorKind::OwnedElsewhere | ErrorKind::Replaced => Code::RelayConflict,
+            ErrorKind::Failed => Reason::IoError.into(),
+        };
+        Self::new(code, error.message, error.hint)
     }
 }

@@ -7,6 +7,7 @@ mod mask;
 mod open;
 mod place;
 mod progress;
+mod remote;
 mod spool;
 mod zone;
 
@@ -22,6 +23,7 @@ pub(crate) use self::draft::{Draft, Settings};
 pub(crate) use self::open::{OpenHome, PooledStore, locked};
 pub(crate) use self::progress::Pass;
 pub use self::progress::Progress;
+use self::remote::RemoteUrl;
 pub use self::zone::{UnknownZone, Zone};
 use crate::{Code, Error, Result};
 
@@ -30,6 +32,7 @@ const STORE: &str = "tsuiki.db";
 const HIGH_WATER: &str = "high-water";
 const LOCKS: &str = "locks";
 const QUARANTINE: &str = "quarantine";
+const RELAY_ID: &str = "relay-id";
 const RESERVE: &str = "reserve";
 const SPOOL: &str = "spool";
 pub(crate) const BUILT_IN_TARGET: &str = "reports/default.txt";
@@ -38,6 +41,8 @@ pub(crate) const BUILT_IN_TARGET: &str = "reports/default.txt";
 #[derive(Debug, Clone)]
 pub struct Home {
     path: Utf8PathBuf,
+    /// The server that takes the place of the store.
+    remote: Option<RemoteUrl>,
 }
 
 impl Home {
@@ -57,13 +62,17 @@ impl Home {
         };
         let folder = Utf8PathBuf::try_from(folder)
             .map_err(|error| Error::invalid(&error, hint).caused_by(error))?;
-        Ok(Self { path: real_path(&folder)? })
+        Ok(Self { path: real_path(&folder)?, remote: RemoteUrl::implied() })
     }
 
     /// [`Home::locate`] for a caller that only reads. [`Code::HomeNotFound`] if `folder` or
     /// `TSUIKI_HOME` names a folder that is not there, since a typo would read as an empty home.
     pub fn locate_existing(folder: Option<&Utf8Path>) -> Result<Self> {
         let home = Self::locate(folder)?;
+        if home.has_remote() {
+            // A worker needs no home until it has something to spool.
+            return Ok(home);
+        }
         let is_named =
             folder.is_some() || std::env::var_os("TSUIKI_HOME").is_some_and(|it| !it.is_empty());
         match fs::read_dir(&home.path) {
@@ -95,7 +104,12 @@ impl Home {
     }
 
     /// The allowlist as it is now. This does not open the store.
+    ///
+    /// With a remote set, it is empty unless a relay has run here.
     pub fn targets(&self) -> Result<Vec<Target>> {
+        if self.is_worker() {
+            return Ok(Vec::new());
+        }
         Ok(Config::parse(self, self.read_config()?)?.targets)
     }
 
@@ -161,7 +175,7 @@ impl Home {
         let file = lower(file);
         let first = file.strip_prefix(lower(&self.path)).ok().and_then(|rest| rest.iter().next());
         first.is_some_and(|name| {
-            [HIGH_WATER, LOCKS, QUARANTINE, RESERVE, SPOOL].contains(&name)
+            [HIGH_WATER, LOCKS, QUARANTINE, RELAY_ID, RESERVE, SPOOL].contains(&name)
                 || name.starts_with(CONFIG)
                 || name.starts_with(STORE)
         })

@@ -14,6 +14,9 @@
 //!
 //! A report that cannot be appended is no `Err`. It is kept in the store, and the reply says
 //! that it is held and why. Requests and replies have the JSON form that the CLI and the C ABI use.
+//!
+//! With the `remote` feature, a host can send its tasks and reports to a PostgreSQL server
+//! instead, from which a relay on another machine appends them: see `Host::open_remote`.
 
 // Each module uses only those below it in this list. `tests/cases/layout.rs` checks that.
 //
@@ -32,6 +35,9 @@ mod inspect;
 mod protocol;
 mod watch;
 
+#[cfg(feature = "remote")]
+#[doc(hidden)]
+pub use api::{Binding, RemoteSetUp};
 pub use api::{Host, input, reply, request};
 #[doc(hidden)]
 pub use api::{spool, undo};

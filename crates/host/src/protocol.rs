@@ -25,6 +25,7 @@
 //! | the store, after a loss or a rebuild | [`high_water`], [`rebuild`] | neither is forgotten |
 //! | the names of a broken store, once moved | [`rebuild`] | its log never meets the new store |
 //! | the home and the config, and their names | [`home_files`] | they outlast a power loss |
+//! | a relay's id and its name | `relay` | the server still knows the files as its own |
 //! | a backup, or one that is put back, and its name | [`backup`] | no half of one bears the name |
 
 mod accept;
@@ -49,6 +50,8 @@ mod quarantine;
 mod rebuild;
 mod record;
 mod redact;
+#[cfg(feature = "remote")]
+mod relay;
 mod restore;
 mod retarget;
 mod rotate;
@@ -73,6 +76,8 @@ pub(crate) use prune::Pruning;
 pub(crate) use rebuild::set_store_aside;
 pub(crate) use record::{Attempt, Content};
 pub(crate) use redact::Secret;
+#[cfg(feature = "remote")]
+pub(crate) use relay::relay_id;
 pub(crate) use restore::{Before, NewText, Removed, Restoration};
 pub(crate) use rotated::dated_siblings;
 pub(crate) use spool::{Contents, Listing, Slot};

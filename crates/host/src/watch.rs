@@ -1,7 +1,9 @@
-//! Looking at each file whenever it changes.
+//! Looking at each file whenever it changes, and relaying from a remote.
 
 mod file;
 mod notice;
+#[cfg(feature = "remote")]
+mod relay;
 mod spool;
 mod waker;
 
@@ -35,6 +37,7 @@ impl Host {
         stop: &AtomicBool,
         mut tell: impl FnMut(Notice) -> Result<(), E>,
     ) -> Result<(), E> {
+        self.home().require_files()?;
         let mut waker = Waker::new();
         let mut config = self.open.config()?;
         let mut config_trouble = LastTrouble::default();

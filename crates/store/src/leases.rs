@@ -22,6 +22,13 @@ pub struct Lease {
     pub takeovers: u32,
 }
 
+impl Lease {
+    #[doc(hidden)]
+    pub fn new(worker: Option<String>, until: Timestamp, expired: bool, takeovers: u32) -> Self {
+        Self { worker, until, expired, takeovers }
+    }
+}
+
 /// The lease that a claim asks for.
 #[doc(hidden)]
 #[derive(Debug, Clone, Copy)]

@@ -92,7 +92,9 @@ pub(super) fn run(context: &Context, command: TargetCommand) -> Result {
             output.reply(&context.host_without_warning()?.add_target(&request)?);
         }
         TargetCommand::List => {
-            for target in context.existing_home()?.targets()?.iter() {
+            let home = context.existing_home()?;
+            home.require_files()?;
+            for target in home.targets()?.iter() {
                 output.item(target)?;
             }
         }

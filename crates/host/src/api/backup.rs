@@ -31,6 +31,7 @@ impl Home {
     /// It fails while any program has the home open. The store that it replaces, which may be
     /// broken, goes to quarantine. No report file is touched.
     pub fn put_back(&self, backup: &Utf8Path) -> Result<PutBack> {
+        self.require_files()?;
         backup.metadata().map_err(|error| Error::io(format_args!("read {backup}"), &error))?;
         create_home(self)?;
         let done = put_back(self, backup)?;

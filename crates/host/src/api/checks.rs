@@ -12,7 +12,7 @@ use crate::protocol::{Listing, Protocol};
 use crate::{Error, Result, inspect};
 
 const CHECKS: &[fn(&Home) -> Vec<Check>] =
-    &[rights, config, store, spool, free_space, file_systems];
+    &[rights, config, store, remote, spool, free_space, file_systems];
 
 impl Home {
     /// Checks the home's rights, config, store, destinations, spool and disks.
@@ -65,7 +65,7 @@ fn config(home: &Home) -> Vec<Check> {
 }
 
 fn store(home: &Home) -> Vec<Check> {
-    if !home.path().is_dir() {
+    if !home.path().is_dir() || home.is_worker() {
         return Vec::new();
     }
     let examine = || {
@@ -88,6 +88,17 @@ fn store(home: &Home) -> Vec<Check> {
         Ok(checks)
     };
     examine().unwrap_or_else(|error| vec![Check::failed("store", error)])
+}
+
+fn remote(home: &Home) -> Vec<Check> {
+    let Some(database) = home.remote_database() else { return Vec::new() };
+    // Unlike `status`, this sends nothing from the spool.
+    let read = Host::open_existing(Some(home.path()))
+        .and_then(|host| host.log(&super::request::Log::default().n(1), |_| Ok::<_, Error>(())));
+    vec![match read {
+        Ok(()) => Check::ok("remote", database),
+        Err(error) => Check::failed("remote", error),
+    }]
 }
 
 /// Gives each file the quick look that `status` does.

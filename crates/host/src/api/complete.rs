@@ -67,7 +67,11 @@ impl Host {
     /// chooses whom it waits with, so an error is left for the protocol to meet.
     fn destination_to_share(&self, request: &Complete) -> Option<Utf8PathBuf> {
         let size = request.summary.as_ref()?.len();
-        if size > LONGEST_SHARED || request.only_copy || self.lacks_store() {
+        if size > LONGEST_SHARED
+            || request.only_copy
+            || self.lacks_store()
+            || self.home().has_remote()
+        {
             return None;
         }
         let task = self.open.store().ok()?.task(&request.task).ok()??;
@@ -87,7 +91,14 @@ impl Host {
         self.complete_all_now(slice::from_ref(request)).remove(0)
     }
 
-    fn complete_all_now(&self, requests: &[Complete]) -> Vec<Result<Completed>> {
+    pub(super) fn complete_all_now(&self, requests: &[Complete]) -> Vec<Result<Completed>> {
+        #[cfg(feature = "remote")]
+        if let Some(remote) = &self.remote {
+            return requests
+                .iter()
+                .map(|request| remote.complete(Draft::for_remote(request)?))
+                .collect();
+        }
         let drafts: Vec<_> = requests.iter().map(|request| self.draft(request)).collect();
         let attempts: Vec<_> = drafts.iter().flatten().map(Draft::attempt).collect();
         let mut completions = self.group.complete(&self.open, &attempts).into_iter();
@@ -103,14 +114,7 @@ impl Host {
         label("key", request.key.as_deref())?;
         self.require_store()?;
         let request = self.masked_report(request)?.map_or(Cow::Borrowed(request), Cow::Owned);
-        let mut draft = Draft { request, warnings: Vec::new() };
-        if draft.request.only_copy
-            && let Some(text) = &draft.request.summary
-            && let Cow::Owned(salvaged) = salvage(text, &mut draft.warnings)
-        {
-            draft.request.to_mut().summary = Some(salvaged);
-        }
-        Ok(draft)
+        Ok(Draft::new(request))
     }
 }
 
@@ -119,13 +123,31 @@ fn needs_spool(request: &Complete) -> bool {
 }
 
 /// A request with a valid key, and its report as it is to be stored.
-struct Draft<'a> {
+pub(super) struct Draft<'a> {
     request: Cow<'a, Complete>,
     warnings: Vec<String>,
 }
 
-impl Draft<'_> {
-    fn attempt(&self) -> Attempt<'_> {
+impl<'a> Draft<'a> {
+    fn new(request: Cow<'a, Complete>) -> Self {
+        let mut draft = Draft { request, warnings: Vec::new() };
+        if draft.request.only_copy
+            && let Some(text) = &draft.request.summary
+            && let Cow::Owned(salvaged) = salvage(text, &mut draft.warnings)
+        {
+            draft.request.to_mut().summary = Some(salvaged);
+        }
+        draft
+    }
+
+    /// Masking is left to the relay, which has the destination's settings.
+    #[cfg(feature = "remote")]
+    pub(super) fn for_remote(request: &'a Complete) -> Result<Self> {
+        label("key", request.key.as_deref())?;
+        Ok(Self::new(Cow::Borrowed(request)))
+    }
+
+    pub(super) fn attempt(&self) -> Attempt<'_> {
         let request = &*self.request;
         Attempt {
             task: &request.task,
@@ -139,7 +161,12 @@ impl Draft<'_> {
     }
 
     fn reply(self, completion: Durable<Completion>, home: &Home) -> Completed {
-        let mut done = Completed::new(completion, home, self.warnings);
+        self.finish(Completed::new(completion, home, Vec::new()))
+    }
+
+    /// Adds the warnings that come from the request.
+    pub(super) fn finish(self, mut done: Completed) -> Completed {
+        done.warnings.splice(..0, self.warnings);
         let task = &done.task;
         if !self.request.ok && task.status == TaskStatus::Completed {
             done.warnings.push(format!("task {} was already completed, and stays so", task.id));

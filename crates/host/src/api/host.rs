@@ -21,16 +21,28 @@ pub struct Host {
     pub(crate) open: OpenHome,
     pub(super) threads: ThreadBatches<Complete, Result<Completed>>,
     pub(super) group: GroupCommit,
-    pub(super) read_output: OnceLock<ReadOutput>,
+    pub(crate) read_output: OnceLock<ReadOutput>,
+    /// Takes the calls on tasks and reports in place of the store.
+    #[cfg(feature = "remote")]
+    pub(super) remote: Option<super::remote::Remote>,
     creates_store: bool,
 }
 
 impl Host {
     /// Opens the home that [`Home::locate`] finds for `folder`, creating it at first use.
+    ///
+    /// If `TSUIKI_REMOTE` is set, tasks and reports go to that server. That takes the `remote`
+    /// feature, and is an error without it.
     pub fn open(folder: Option<&Utf8Path>) -> Result<Self> {
-        let home = Home::locate(folder)?;
-        create_home(&home)?;
-        Self::connect(home, true)
+        Self::open_home(Home::locate(folder)?)
+    }
+
+    pub(crate) fn open_home(home: Home) -> Result<Self> {
+        match create_home(&home) {
+            // A worker's home only holds the spool, which has other places.
+            Err(error) if !home.is_worker() => Err(error),
+            _ => Self::connect(home, true),
+        }
     }
 
     /// Opens the home that [`Home::locate_existing`] finds for `folder`, and creates neither it
@@ -45,14 +57,23 @@ impl Host {
     }
 
     fn connect(home: Home, creates_store: bool) -> Result<Self> {
+        if cfg!(not(feature = "remote")) && home.has_remote() {
+            let hint = "turn on the `remote` feature of tsuiki-host, or unset the variable";
+            return Err(Error::invalid(
+                "TSUIKI_REMOTE is set, and this build has no remotes",
+                hint,
+            ));
+        }
         let host = Self {
+            #[cfg(feature = "remote")]
+            remote: super::remote::Remote::of(&home)?,
             open: OpenHome::new(home),
             threads: ThreadBatches::new(),
             group: GroupCommit::default(),
             read_output: OnceLock::new(),
             creates_store,
         };
-        if !host.lacks_store() {
+        if !host.home().has_remote() && !host.lacks_store() {
             let protocol = host.protocol().map_err(|error| mention_spool(host.home(), error))?;
             protocol.follow_moved_home()?;
             protocol.learn_earlier_removals()?;
@@ -76,6 +97,10 @@ impl Host {
     #[doc(hidden)]
     pub fn disconnect(&self) {
         self.open.disconnect();
+        #[cfg(feature = "remote")]
+        if let Some(remote) = &self.remote {
+            remote.client.disconnect();
+        }
     }
 
     pub(crate) fn protocol(&self) -> Result<Protocol<'_>> {
@@ -85,6 +110,7 @@ impl Host {
 
     /// The protocol for a call that only reads, or `None` if the home has never had a store.
     pub(crate) fn reader(&self) -> Result<Option<Protocol<'_>>> {
+        self.home().require_files()?;
         if self.lacks_store() && self.lost_store().is_none() {
             return Ok(None);
         }
@@ -97,6 +123,7 @@ impl Host {
     }
 
     pub(super) fn require_store(&self) -> Result<()> {
+        self.home().require_files()?;
         if self.lacks_store() {
             return Err(self.lost_store().unwrap_or_else(|| self.home().not_found()));
         }
@@ -106,8 +133,11 @@ impl Host {
     /// An error if the home has been used, and its store is gone.
     pub(super) fn lost_store(&self) -> Option<Error> {
         let home = self.home();
-        // Lock files are made after the store, so they are looked for before it.
-        let was_used = home.locks().read_dir().is_ok_and(|mut locks| locks.next().is_some());
+        // Lock files are made after the store, so they are looked for before it. Only `run` takes
+        // its lock without one, when it has a remote.
+        let of_run = home.lock(&home.path().join("run"));
+        let mut locks = home.locks().read_dir().into_iter().flatten().flatten();
+        let was_used = locks.any(|lock| lock.path() != of_run);
         (was_used && !home.has_store()).then(|| {
             let message = format!("{} is missing, though the home has been used", home.store());
             let rebuild = home.command(&["rebuild"]);

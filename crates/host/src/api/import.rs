@@ -16,6 +16,10 @@ impl Host {
     /// Registers all the tasks in a JSON array or in JSON Lines, or none of them.
     /// Tasks that are already there stay as they are, so it can be repeated.
     pub fn import(&self, json: &[u8]) -> Result<Imported> {
+        if self.home().has_remote() {
+            // Even on a relay's machine, since they would not reach the server.
+            return Err(crate::home::Home::needs_files());
+        }
         let config = self.open.config()?;
         let protocol = self.protocol()?;
         let text = input::text(json)?;

@@ -13,6 +13,10 @@ impl Host {
     /// No two callers get the same one.
     pub fn claim(&self, request: &Claim) -> Result<Claimed> {
         self.take_in();
+        #[cfg(feature = "remote")]
+        if let Some(remote) = &self.remote {
+            return remote.claim(request);
+        }
         let config = self.open.config()?;
         let session = request.session.as_deref();
         let claimed = self.protocol()?.claim(session, request.terms()?)?;
@@ -29,7 +33,7 @@ impl Host {
     pub fn renew(&self, request: &Renew) -> Result<Renewed> {
         let (id, worker) = (&request.task, request.worker.as_deref());
         label("worker", worker)?;
-        match self.protocol()?.renew(id, worker, request.lease)?.into_inner() {
+        match self.record_renewal(request)? {
             Renewal::Renewed(LeasedTask { task, lease: Some(lease) }) => {
                 let mut warnings = Vec::new();
                 if worker.is_none() && lease.takeovers > 0 {
@@ -43,6 +47,15 @@ impl Host {
             Renewal::Renewed(now) | Renewal::Lost(now) => Err(lost(&now)),
             Renewal::NoTask => Err(self.home().no_task(id)),
         }
+    }
+
+    fn record_renewal(&self, request: &Renew) -> Result<Renewal> {
+        #[cfg(feature = "remote")]
+        if let Some(remote) = &self.remote {
+            return remote.renew(request);
+        }
+        let Renew { task, lease, worker } = request;
+        Ok(self.protocol()?.renew(task, worker.as_deref(), *lease)?.into_inner())
     }
 }
 

@@ -2,6 +2,8 @@
 
 mod adopted;
 mod listing;
+#[cfg(feature = "remote")]
+mod remote;
 mod search;
 
 use std::time::Duration;
@@ -52,6 +54,10 @@ impl Host {
         mut go_on: impl FnMut() -> bool,
     ) -> Result<(), E> {
         let mut listing = Listing::new(self, request)?;
+        #[cfg(feature = "remote")]
+        if let Some(remote) = &self.remote {
+            return listing.follow_remote(remote, &mut each, go_on);
+        }
         let mut listed = self.last_report_number()?;
         listing.up_to = Some(ReportId(listed));
         listing.run(&mut each)?;

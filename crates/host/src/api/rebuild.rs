@@ -15,6 +15,7 @@ impl Host {
     /// This needs no handle, since a broken store gives none. Such a store is moved to quarantine.
     pub fn rebuild(folder: Option<&Utf8Path>) -> Result<Rebuilt> {
         let home = Home::locate(folder)?;
+        home.require_files()?;
         // A mistyped home or a broken config must not cost a store.
         let targets = home.targets()?;
         if !home.path().is_dir() {

@@ -23,10 +23,18 @@ impl Host {
         // Once its text has changed, a report in the spool may no longer pass for a retry.
         self.take_in();
         let protocol = self.protocol()?;
-        let done = protocol.redact(&secret)?.into_inner();
+        let on_server = self.redact_on_server(&secret);
+        let mut done = protocol.redact(&secret)?.into_inner();
+        match on_server {
+            Ok(reports) => done.reports += reports,
+            Err(error) => done.troubles.push(error),
+        }
 
         let mut warnings = Vec::from_iter(warning);
         warnings.extend(done.warnings);
+        if !self.home().has_remote() && self.home().relay_id().exists() {
+            warnings.push("a relay has run here, so the server may still have the text; repeat this with the relay's remote set".into());
+        }
         warnings.extend(done.troubles.iter().map(Error::as_warning));
         // Also where nothing changed: another branch may have it, or an earlier try took it out.
         let files = protocol.report_files()?;
@@ -49,6 +57,16 @@ impl Host {
         };
         let (reports, files, copies) = (done.reports, done.files, done.copies);
         Ok(Redacted { ok, reports, files, copies, hint: hint.into(), warnings })
+    }
+
+    /// How many reports had the text that only the remote has.
+    #[cfg_attr(not(feature = "remote"), expect(unused_variables))]
+    fn redact_on_server(&self, secret: &Secret) -> Result<u64> {
+        #[cfg(feature = "remote")]
+        if let Some(remote) = &self.remote {
+            return remote.redact(secret);
+        }
+        Ok(0)
     }
 
     /// A warning for each redaction that has begun and not ended.

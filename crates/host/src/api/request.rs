@@ -7,6 +7,8 @@ mod log;
 mod moment;
 mod outcome;
 mod redact;
+#[cfg(feature = "remote")]
+mod relay;
 mod targets;
 mod tasks;
 mod years;
@@ -16,6 +18,8 @@ pub use log::*;
 pub use moment::*;
 pub use outcome::*;
 pub use redact::*;
+#[cfg(feature = "remote")]
+pub use relay::*;
 use serde::{Deserialize, Deserializer};
 pub use targets::*;
 pub use tasks::*;

@@ -4,6 +4,8 @@ mod intake;
 mod kept;
 mod run_log;
 
+#[cfg(feature = "remote")]
+pub(super) use intake::Intake;
 pub use intake::ReadOutput;
 pub use run_log::RunLog;
 use tsuiki_core::fault;

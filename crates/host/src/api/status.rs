@@ -11,6 +11,10 @@ impl Host {
     /// Takes in the spool, and tries again to deliver every held report.
     pub fn flush(&self) -> Result<Flushed> {
         let intake = self.take_in();
+        #[cfg(feature = "remote")]
+        if let Some(remote) = &self.remote {
+            return remote.flush(intake);
+        }
         let delivery =
             self.protocol()?.flush_all().map_err(|error| mention_spool(self.home(), error))?;
         for target in &self.open.config()?.targets {
@@ -28,6 +32,10 @@ impl Host {
     /// it waits for no lock unless there is something to take in from the spool.
     pub fn status(&self) -> Result<Status> {
         let intake = self.take_in();
+        #[cfg(feature = "remote")]
+        if let Some(remote) = &self.remote {
+            return remote.status(intake);
+        }
         let config = self.open.config().map_err(|error| mention_spool(self.home(), error))?;
         if self.lacks_store() {
             return Ok(self.status_without_store(intake.waiting));

@@ -15,6 +15,7 @@ impl Host {
     /// A file with no history is created if missing and adopted as it is. One that has a history
     /// is only checked against it, so this never hides damage.
     pub fn add_target(&self, request: &AddTarget) -> Result<TargetReply> {
+        self.home().require_files()?;
         let home = self.home();
         let unlisted = self.new_target(&request.path)?;
         let protocol = self.protocol()?;
@@ -61,6 +62,9 @@ impl Host {
     /// The allowlist, with each file that has no history yet created and adopted, as far as that
     /// can be done. A file must exist before a read-only mount can protect it.
     pub fn prepare_targets(&self) -> Result<Vec<Target>> {
+        if self.home().is_worker() {
+            return Ok(Vec::new());
+        }
         let config = self.open.config()?;
         let protocol = self.protocol()?;
         for target in &config.targets {

@@ -1,7 +1,7 @@
 //! Registering tasks, and looking at them.
 
 use tsuiki_core::{Task, TaskStatus};
-use tsuiki_store::{EventKind, Store};
+use tsuiki_store::{EventKind, LeasedTask, Store};
 
 use super::Host;
 use super::reply::{Shown, TaskReply};
@@ -21,6 +21,10 @@ impl Host {
 
     /// [`Host::add_task`], with no regard to the spool.
     pub(super) fn add_task_now(&self, request: &AddTask) -> Result<TaskReply> {
+        #[cfg(feature = "remote")]
+        if let Some(remote) = &self.remote {
+            return remote.add_task(request);
+        }
         let config = self.open.config()?;
         let protocol = self.protocol()?;
         let mut warnings = Vec::from_iter(self.loss_warning(&protocol)?);
@@ -52,10 +56,7 @@ impl Host {
 
     /// A task and its reports.
     pub fn show_task(&self, id: &str) -> Result<Shown> {
-        let protocol = self.reader()?.ok_or_else(|| self.home().no_task(id))?;
-        let task = self.task(&protocol, id)?;
-        let lease = protocol.store().lease(id)?;
-        drop(protocol);
+        let LeasedTask { task, lease } = self.leased_task(id)?;
         let mut reports = Vec::new();
         self.log(&Log::default().task(id), |record| {
             reports.push(record);
@@ -67,7 +68,16 @@ impl Host {
     /// A task, without its reports.
     #[doc(hidden)]
     pub fn find_task(&self, id: &str) -> Result<Task> {
-        self.task(&self.protocol()?, id)
+        Ok(self.leased_task(id)?.task)
+    }
+
+    fn leased_task(&self, id: &str) -> Result<LeasedTask> {
+        #[cfg(feature = "remote")]
+        if let Some(remote) = &self.remote {
+            return remote.task(id);
+        }
+        let protocol = self.reader()?.ok_or_else(|| self.home().no_task(id))?;
+        Ok(LeasedTask { task: self.task(&protocol, id)?, lease: protocol.store().lease(id)? })
     }
 
     /// Hands every task to `each`, oldest first, until it fails.
@@ -75,6 +85,10 @@ impl Host {
         &self,
         mut each: impl FnMut(Task) -> Result<(), E>,
     ) -> Result<(), E> {
+        #[cfg(feature = "remote")]
+        if let Some(remote) = &self.remote {
+            return remote.tasks(each);
+        }
         let Some(protocol) = self.reader()? else { return Ok(()) };
         protocol.store().tasks().try_for_each(|task| each(task.map_err(Error::from)?))
     }
@@ -86,13 +100,21 @@ impl Host {
     fn set_status(&self, id: &str, status: TaskStatus) -> Result<TaskReply> {
         // A killed run's failure comes before this change.
         self.take_in();
-        let task = self.protocol()?.set_status(id, status)?;
-        if task.status != status {
+        let reply = self.record_status(id, status)?;
+        if reply.task.status != status {
             let message = format!("task {id} is completed, which is final");
             let hint = "register further work as a new task";
             return Err(Error::new(Code::TaskCompleted, message, hint));
         }
-        Ok(TaskReply::new(task, Vec::new()))
+        Ok(reply)
+    }
+
+    fn record_status(&self, id: &str, status: TaskStatus) -> Result<TaskReply> {
+        #[cfg(feature = "remote")]
+        if let Some(remote) = &self.remote {
+            return remote.set_status(id, status);
+        }
+        Ok(TaskReply::new(self.protocol()?.set_status(id, status)?, Vec::new()))
     }
 
     /// Checks a request, and returns the task that it registered earlier, if any.

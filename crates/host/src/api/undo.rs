@@ -90,6 +90,9 @@ impl Host {
     /// `earlier` has it is not read.
     #[doc(hidden)]
     pub fn snapshot(&self, earlier: &Snapshot) -> Result<Snapshot> {
+        if self.home().is_worker() {
+            return Ok(Snapshot::default());
+        }
         let (config, mut files) = (self.open.config()?, Vec::new());
         let Some(protocol) = self.reader()? else { return Ok(Snapshot::default()) };
         let earlier: HashMap<_, _> = earlier.files.iter().map(|seen| (&*seen.path, seen)).collect();
@@ -130,6 +133,9 @@ impl Host {
     #[doc(hidden)]
     pub fn undo(&self, mut snapshot: Snapshot, author: Option<&Parcel>) -> Result<Vec<Undone>> {
         snapshot.retain_touched();
+        if self.home().is_worker() {
+            return Ok(Vec::new());
+        }
         let (protocol, mut undone) = (self.protocol()?, Vec::new());
         for seen in snapshot.files {
             // The operator may have taken it off the allowlist meanwhile.

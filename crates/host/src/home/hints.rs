@@ -11,7 +11,9 @@ impl Home {
     pub(crate) fn command(&self, words: &[&str]) -> String {
         let home = ["--home", self.path().as_str()];
         let home = if self.is_implied() { &[][..] } else { &home };
-        let words: Vec<_> = home.iter().chain(words).map(|word| quote(word)).collect();
+        let remote = self.remote_option();
+        let options = home.iter().copied().chain(remote.as_deref());
+        let words: Vec<_> = options.chain(words.iter().copied()).map(quote).collect();
         format!("`tsuiki {}`", words.join(" "))
     }
 

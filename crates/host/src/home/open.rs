@@ -49,6 +49,8 @@ impl OpenHome {
     /// The config as it is now. It is read again only if its file may have changed, and parsed
     /// again only if its bytes have.
     pub(crate) fn config(&self) -> Result<Arc<Config>> {
+        // On a worker, the allowlist that counts is a relay's.
+        self.home.require_files()?;
         // Before the read, so that a change during the read moves it.
         let stamp = settled_stamp(&self.home.config());
         let mut known = locked(&self.config);
@@ -100,6 +102,7 @@ impl OpenHome {
     }
 
     fn connect(&self) -> Result<Store> {
+        self.home.require_files()?;
         let (path, start) = (self.home.store(), fault::instant());
         loop {
             let error = match Store::open(&path) {

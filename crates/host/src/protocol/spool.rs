@@ -63,7 +63,10 @@ impl Slot {
     pub(crate) fn write(&mut self, home: &Home, parcel: &Parcel, output: &[u8]) -> Result<()> {
         let version = self.files.last().map_or(0, |file| file.version() + 1);
         let name = Name { id: &self.id, version };
-        let line = parcel.to_line();
+        let line = match home.remote_database() {
+            None => parcel.to_line(),
+            remote => Parcel { remote, ..parcel.clone() }.to_line(),
+        };
         // A home that cannot be made, or is not this user's to write, is passed over.
         let mut first_error = create_home(home).err();
         for folder in home.spool_folders().into_iter().skip(usize::from(first_error.is_some())) {

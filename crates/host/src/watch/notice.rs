@@ -48,6 +48,8 @@ tsuiki_core::named_enum! {
         Failed = "FAILED",
         /// The system tells of no changes in this folder, so it is polled.
         Polling = "POLLING",
+        /// A relay has reached its server. The path is its home.
+        Relaying = "RELAYING",
     }
 }
 

@@ -16,11 +16,14 @@ _Reply = TypeVar("_Reply")
 class Host:
     """An open home: `home`, else TSUIKI_HOME, else the user's data folder.
 
+    Tasks and reports go to the PostgreSQL server at `remote`, else TSUIKI_REMOTE, unless that is
+    empty.
+
     Threads may share it, and a call releases the GIL. A forked child opens its own.
     """
 
-    def __init__(self, home: _Path | None = None) -> None:
-        self._handle: Handle | None = Handle(home)
+    def __init__(self, home: _Path | None = None, *, remote: str | None = None) -> None:
+        self._handle: Handle | None = Handle(home, remote)
 
     @staticmethod
     def rebuild(home: _Path | None = None) -> replies.Rebuilt:

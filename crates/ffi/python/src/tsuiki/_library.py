@@ -56,10 +56,11 @@ def rebuild(home: str | os.PathLike[str] | None) -> Any:
 class Handle:
     """Closes with its last reference, so never under a call that another thread is making."""
 
-    def __init__(self, home: str | os.PathLike[str] | None) -> None:
+    def __init__(self, home: str | os.PathLike[str] | None, remote: str | None) -> None:
         self._pointer, self._close = c_void_p(), _library.tsuiki_close
         path, error = None if home is None else os.fsencode(home), c_char_p()
-        _take(_library.tsuiki_open(path, byref(self._pointer), byref(error)), error)
+        url = None if remote is None else remote.encode()
+        _take(_library.tsuiki_open_remote(path, url, byref(self._pointer), byref(error)), error)
 
     def __del__(self) -> None:
         self._close(self._pointer)

@@ -48,7 +48,7 @@ class Record(Report):
 
 
 class Entry(Record):
-    body: str
+    body: NotRequired[str]
     meta: NotRequired[dict[str, str | float | bool]]
 
 

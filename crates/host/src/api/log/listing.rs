@@ -29,6 +29,8 @@ pub(super) struct Listing<'a> {
     pub(super) up_to: Option<ReportId>,
     pub(super) last: Option<u32>,
     pub(super) with_adopted: bool,
+    #[cfg(feature = "remote")]
+    pub(super) turns: super::remote::Turns,
 }
 
 impl<'a> Listing<'a> {
@@ -57,6 +59,8 @@ impl<'a> Listing<'a> {
             up_to: None,
             last: *n,
             with_adopted: !only_reports,
+            #[cfg(feature = "remote")]
+            turns: super::remote::Turns::default(),
         })
     }
 
@@ -75,6 +79,10 @@ impl<'a> Listing<'a> {
     }
 
     fn list<E: From<Error>>(&self, each: Sink<'_, E>) -> Result<(), E> {
+        #[cfg(feature = "remote")]
+        if let Some(remote) = &self.host.remote {
+            return self.list_remote(remote, each);
+        }
         let Some(protocol) = self.host.reader_with(self.request.task.as_deref())? else {
             return Ok(());
         };
@@ -128,6 +136,10 @@ fn needle(text: &str) -> Result<Needle> {
 
 /// A file that is allowed, or once was. A mistyped path would otherwise look like an empty list.
 fn known_file(host: &Host, path: &str) -> Result<Utf8PathBuf> {
+    #[cfg(feature = "remote")]
+    if let Some(remote) = &host.remote {
+        return remote.spelling(path).map(Into::into);
+    }
     let allowed = host.open.operator_target(path).map(|target| target.file());
     let Some(protocol) = host.reader()? else { return allowed };
     let Ok(path) = allowed.clone().or_else(|_| real_path(path.as_ref())) else { return allowed };

@@ -25,6 +25,14 @@ pub struct Completed {
 }
 
 impl Completed {
+    /// A remote answers only once the commit is on its disk.
+    #[cfg(feature = "remote")]
+    pub(crate) fn on_server(task: tsuiki_remote::Task, refused: Option<Reason>) -> Self {
+        let (task, mut warnings) = (Task::from(task), Vec::new());
+        let report = refused.map(|reason| refused_report(reason, &task, &mut warnings));
+        Self { task, report, warnings, _durable: () }
+    }
+
     pub(crate) fn new(
         completion: Durable<Completion>,
         home: &Home,
@@ -42,14 +50,16 @@ impl Completed {
                 }
                 report
             }
-            ReportStatus::Refused(reason) => {
-                let refusal = refusal(reason);
-                warnings.push(format!("the report is refused: {}", refusal.as_warning()));
-                Report::refused(reason, task.target.clone(), &refusal.hint)
-            }
+            ReportStatus::Refused(reason) => refused_report(reason, &task, &mut warnings),
         });
         Self { task, report, warnings, _durable: () }
     }
+}
+
+fn refused_report(reason: Reason, task: &Task, warnings: &mut Vec<String>) -> Report {
+    let refusal = refusal(reason);
+    warnings.push(format!("the report is refused: {}", refusal.as_warning()));
+    Report::refused(reason, task.target.clone(), &refusal.hint)
 }
 
 fn refusal(reason: Reason) -> Error {

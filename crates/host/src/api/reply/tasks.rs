@@ -25,6 +25,12 @@ pub struct TaskReply {
 }
 
 impl TaskReply {
+    /// A remote answers only once the commit is on its disk.
+    #[cfg(feature = "remote")]
+    pub(crate) fn on_server(task: tsuiki_remote::Task) -> Self {
+        Self { task: task.into(), warnings: Vec::new(), _durable: () }
+    }
+
     pub(crate) fn new(task: Durable<Task>, warnings: Vec<String>) -> Self {
         Self { task: task.into_inner(), warnings, _durable: () }
     }
@@ -45,6 +51,13 @@ pub struct Claimed {
 }
 
 impl Claimed {
+    /// See [`TaskReply::on_server`].
+    #[cfg(feature = "remote")]
+    pub(crate) fn on_server(claimed: Option<LeasedTask>) -> Self {
+        let (task, lease) = claimed.map(|it| (it.task, it.lease)).unzip();
+        Self { task, lease: lease.flatten(), _durable: () }
+    }
+
     pub(crate) fn new(claimed: Option<Durable<LeasedTask>>) -> Self {
         match claimed.map(Durable::into_inner) {
             Some(LeasedTask { task, lease }) => Self { task: Some(task), lease, _durable: () },

@@ -45,10 +45,10 @@ impl Host {
         for listing in Listing::all(self.home()) {
             let mut task = None;
             if let Err(error) = self.take_one(&listing, &mut task, &mut intake) {
-                // Each further attempt could wait as long again for a locked store.
-                if error.source().is_some_and(|source| source.is::<tsuiki_store::Error>())
-                    && error.reason() == Reason::LockTimeout
-                {
+                // Each further attempt could wait as long again for a locked store or a server.
+                let is_locked = error.source().is_some_and(|it| it.is::<tsuiki_store::Error>())
+                    && error.reason() == Reason::LockTimeout;
+                if is_locked || error.code == Code::RemoteUnreachable {
                     intake.store_trouble = Some(error.clone());
                 }
                 intake.waiting.push(Waiting::new(listing.path(), task, error));
@@ -70,6 +70,7 @@ impl Host {
             return Ok(());
         }
         *task = Some(parcel.task.clone());
+        self.home().require_same_remote(parcel.remote.as_deref())?;
         if let Some(error) = &intake.store_trouble {
             return Err(error.clone());
         }
@@ -117,6 +118,10 @@ impl Host {
 
     /// Registers and completes the task of `parcel`, which has the slot `id`.
     pub(super) fn file_parcel(&self, parcel: &Parcel, id: &str) -> Result<Option<Completed>> {
+        #[cfg(feature = "remote")]
+        if let Some(remote) = &self.remote {
+            return self.send_parcel(remote, parcel, id);
+        }
         self.register_if_missing(parcel)?;
         let mut request = Complete::new(&parcel.task).ok(parcel.ok).only_copy(true);
         request.key.clone_from(&parcel.key);
@@ -142,6 +147,28 @@ impl Host {
             Some(_) => {}
         }
         Ok(Some(done))
+    }
+
+    /// [`Host::file_parcel`], where the server tells a repeat from a follow-up.
+    #[cfg(feature = "remote")]
+    fn send_parcel(
+        &self,
+        remote: &crate::api::remote::Remote,
+        parcel: &Parcel,
+        id: &str,
+    ) -> Result<Option<Completed>> {
+        let Joined { summary, slots } = self.join_kept(parcel);
+        let mut request = Complete::new(&parcel.task).ok(parcel.ok).only_copy(true);
+        request.summary = summary;
+        request.key = if parcel.unless_last { Some(id.to_owned()) } else { parcel.key.clone() };
+        request.meta.clone_from(&parcel.meta);
+        let done =
+            remote.complete_parcel(parcel, crate::api::complete::Draft::for_remote(&request)?)?;
+        fault::step("spool.filed");
+        if done.as_ref().and_then(refusal).is_none() {
+            slots.into_iter().try_for_each(Slot::clear)?;
+        }
+        Ok(done)
     }
 
     fn register_if_missing(&self, parcel: &Parcel) -> Result<()> {

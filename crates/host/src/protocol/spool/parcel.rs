@@ -29,6 +29,10 @@ pub struct Parcel {
     /// part of the task's next report.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kept_until: Option<i64>,
+    /// The database that it is for, if it is not for the home's store. Empty stands for any.
+    /// The spool sets this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remote: Option<String>,
     /// Set until a command has ended. The rest of the file is its output so far.
     pub output: Option<Output>,
 }

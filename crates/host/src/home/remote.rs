@@ -1,0 +1,142 @@
+//! The server that a home's calls go to, if they go to one.
+
+use std::fmt;
+use std::process::Command;
+use std::sync::OnceLock;
+
+use camino::Utf8PathBuf;
+
+use super::{Home, RELAY_ID};
+use crate::{Code, Error, Result};
+
+const VARIABLE: &str = "TSUIKI_REMOTE";
+
+/// The value of `--remote`.
+static OPTION: OnceLock<String> = OnceLock::new();
+
+/// A URL as it was given. It is parsed only when needed, so that a hook still guards the files,
+/// and spools its report, while the URL is mistyped.
+#[derive(Clone, PartialEq, Eq)]
+pub(super) struct RemoteUrl(String);
+
+impl RemoteUrl {
+    /// `--remote`, else `TSUIKI_REMOTE`.
+    pub(super) fn implied() -> Option<Self> {
+        OPTION.get().map_or_else(Self::from_variable, |url| Self::new(url))
+    }
+
+    fn from_variable() -> Option<Self> {
+        Self::new(&std::env::var_os(VARIABLE)?.to_string_lossy())
+    }
+
+    /// A blank one stands for none.
+    fn new(url: &str) -> Option<Self> {
+        (!url.trim().is_empty()).then(|| Self(url.to_owned()))
+    }
+}
+
+/// Leaves out the URL, which may hold a password.
+impl fmt::Debug for RemoteUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("RemoteUrl")
+    }
+}
+
+impl Home {
+    /// Has `url` stand in for `TSUIKI_REMOTE` in this process.
+    #[doc(hidden)]
+    pub fn set_remote_option(url: String) {
+        OPTION.get_or_init(|| url);
+    }
+
+    /// Whether calls go to a server.
+    #[doc(hidden)]
+    pub fn has_remote(&self) -> bool {
+        self.remote.is_some()
+    }
+
+    /// This home with the server at `url`, or with none if that is blank.
+    #[cfg(feature = "remote")]
+    pub(crate) fn with_remote(self, url: &str) -> Self {
+        Self { remote: RemoteUrl::new(url), ..self }
+    }
+
+    /// The file that a relay is known by.
+    pub(crate) fn relay_id(&self) -> Utf8PathBuf {
+        self.path.join(RELAY_ID)
+    }
+
+    /// Whether the report files are out of reach: there is a remote, and no relay has run here.
+    pub(crate) fn is_worker(&self) -> bool {
+        self.has_remote() && !self.relay_id().exists()
+    }
+
+    /// Fails on a worker.
+    #[doc(hidden)]
+    pub fn require_files(&self) -> Result<()> {
+        if self.is_worker() { Err(Self::needs_files()) } else { Ok(()) }
+    }
+
+    pub(crate) fn needs_files() -> Error {
+        Error::new(
+            Code::NeedsFiles,
+            "this needs the report files or their store, and a remote is set",
+            "run it on the machine that has the files, where `tsuiki relay` runs, with TSUIKI_REMOTE unset or with --remote=",
+        )
+    }
+
+    #[cfg(feature = "remote")]
+    pub(crate) fn address(&self) -> Result<Option<tsuiki_remote::Address>> {
+        Ok(self.remote.as_ref().map(|url| tsuiki_remote::Address::parse(&url.0)).transpose()?)
+    }
+
+    /// The database that reports go to, as the spool notes it. Empty while the URL cannot be used.
+    pub(crate) fn remote_database(&self) -> Option<String> {
+        #[cfg(feature = "remote")]
+        if let Ok(Some(address)) = self.address() {
+            return Some(address.database());
+        }
+        self.has_remote().then(String::new)
+    }
+
+    /// Fails unless a spooled report for `database`, or else for the store, goes where this does.
+    pub(crate) fn require_same_remote(&self, database: Option<&str>) -> Result<()> {
+        let (whither, hint) = match (database, self.remote_database().as_deref()) {
+            (None, None) | (Some(""), Some(_)) => return Ok(()),
+            (Some(theirs), Some(ours)) if theirs == ours => return Ok(()),
+            (None, Some(_)) => ("this home's own store".into(), "run `tsuiki --remote= flush`"),
+            (Some(theirs), _) => (
+                format!("the remote {theirs}"),
+                "run `tsuiki flush` with that remote set, or `tsuiki remote resend` with the right one",
+            ),
+        };
+        Err(Error::invalid(format!("it is meant for {}", whither.trim_end()), hint))
+    }
+
+    /// The option that a command needs to go where this home's calls go, without the password.
+    pub(super) fn remote_option(&self) -> Option<String> {
+        if self.remote == RemoteUrl::from_variable() {
+            return None;
+        }
+        #[cfg(feature = "remote")]
+        if let Ok(Some(address)) = self.address() {
+            return Some(format!("--remote={address}"));
+        }
+        (!self.has_remote()).then(|| "--remote=".to_owned())
+    }
+
+    /// Gives an agent this home's remote, without the password in any variable.
+    #[doc(hidden)]
+    pub fn pass_remote_to(&self, command: &mut Command) {
+        command.env_remove(VARIABLE);
+        #[cfg(feature = "remote")]
+        if let Ok(Some(address)) = self.address() {
+            for (name, value) in std::env::vars_os() {
+                if address.is_revealed_by(&name, &value) {
+                    command.env_remove(name);
+                }
+            }
+            command.env(VARIABLE, address.to_string());
+        }
+    }
+}
