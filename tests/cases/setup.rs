@@ -1,5 +1,7 @@
 #[cfg(unix)]
 mod in_git;
+#[cfg(unix)]
+mod init;
 
 use serde_json::json;
 

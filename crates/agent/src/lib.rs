@@ -14,6 +14,8 @@ mod effect;
 #[doc(hidden)]
 pub mod git;
 mod hook;
+#[doc(hidden)]
+pub mod init;
 mod mcp;
 mod run;
 mod setup;

@@ -16,7 +16,7 @@ use std::io::{self, Write};
 use camino::{Utf8Path, Utf8PathBuf};
 use command_line::Options;
 use file::SettingsFile;
-pub(crate) use installed::check_hooks;
+pub(crate) use installed::{Installed, check_hooks, installed};
 use place::Place;
 use serde::Serialize;
 pub use service::{SetupWatch, setup_watch};
@@ -200,7 +200,7 @@ fn require_destination(home: &Home, session: &str) -> Result<()> {
 }
 
 /// Replaces a file in one step, and keeps its mode.
-fn replace(path: &Utf8Path, content: impl AsRef<[u8]>) -> io::Result<()> {
+pub(crate) fn replace(path: &Utf8Path, content: impl AsRef<[u8]>) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;

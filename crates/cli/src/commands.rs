@@ -8,6 +8,7 @@ mod backup;
 mod completions;
 mod doctor;
 mod git;
+mod init;
 mod log;
 mod rebuild;
 mod recovery;
@@ -49,6 +50,8 @@ pub(crate) struct Cli {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    /// Set up this project: its report file, its agent tools' hooks and git
+    Init(init::InitArgs),
     /// Run a command as a task, and append its output as the report
     Run(run::RunArgs),
     /// Manage the files that may take reports
@@ -110,6 +113,7 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Result {
         match self {
+            Self::Init(args) => init::init(context, args),
             Self::Run(args) => run::run(context, args),
             Self::Target(command) => targets::run(context, command),
             Self::Task(command) => tasks::run(context, command),

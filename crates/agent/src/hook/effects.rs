@@ -14,7 +14,7 @@ pub(super) enum Effect {
     Operate(&'static str),
 }
 
-const OPERATOR_COMMANDS: [&str; 14] = [
+const OPERATOR_COMMANDS: [&str; 15] = [
     "target add",
     "target remove",
     "target move",
@@ -23,6 +23,7 @@ const OPERATOR_COMMANDS: [&str; 14] = [
     "task retry",
     "restore",
     "accept",
+    "init",
     "setup",
     "backup",
     "rebuild",

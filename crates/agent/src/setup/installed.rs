@@ -1,6 +1,6 @@
 //! Looking at the hooks that a tool's settings have, by way of what [`setup`] knows of the tool.
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use tsuiki_host::reply::Check;
 use tsuiki_host::{Home, Result};
 
@@ -8,6 +8,25 @@ use super::file::SettingsFile;
 use super::place::Place;
 use super::{Setup, command_line, setup};
 use crate::Tool;
+
+/// tsuiki's hooks in a tool's settings.
+pub(crate) struct Installed {
+    pub(crate) tool: Tool,
+    pub(crate) path: Utf8PathBuf,
+    pub(crate) session: Option<String>,
+}
+
+/// The hooks that the settings which `request` is about have now.
+pub(crate) fn installed(request: &Setup) -> Result<Option<Installed>> {
+    let place = Place::find(request)?;
+    for path in [&place.path].into_iter().chain(&place.other) {
+        if let Some(file) = SettingsFile::with_hooks(path, request)? {
+            let session = command_line::option("--session", &file.commands.concat());
+            return Ok(Some(Installed { tool: request.tool, path: file.path, session }));
+        }
+    }
+    Ok(None)
+}
 
 /// What is right or wrong with the hooks of `tool`, for the user and in the working directory.
 pub(crate) fn check_hooks(home: &Home, tool: Tool, program: &Utf8Path) -> Vec<Check> {
