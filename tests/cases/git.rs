@@ -4,6 +4,7 @@
 mod agents;
 mod background;
 mod checks;
+mod operator;
 mod setup;
 
 use serde_json::Value;
