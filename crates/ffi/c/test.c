@@ -143,6 +143,13 @@ int main(void) {
     CHECK(ok(tsuiki_backup, "{\"path\":\"backup.db\"}", "\"size\":"));
     CHECK(ok(tsuiki_log, "{\"n\":1}", "\"body\":\"完了\""));
     reading();
+    CHECK(ok(tsuiki_rotate, "{\"target\":\"a.txt\"}", "\"rotated\":\""));
+    CHECK(entries() == 0);
+    CHECK(ok(tsuiki_prune, "{\"before\":\"2020-01-01\"}", "\"files\":[]"));
+    CHECK(rename("a.txt", "moved.txt") == 0);
+    CHECK(ok(tsuiki_target_move, "{\"old\":\"a.txt\",\"new\":\"moved.txt\"}", "moved.txt"));
+    CHECK(rename("moved.txt", "a.txt") == 0);
+    CHECK(ok(tsuiki_target_move, "{\"old\":\"moved.txt\",\"new\":\"a.txt\"}", "a.txt"));
     tsuiki_close(host);
     rebuilding();
     puts("C: ok");

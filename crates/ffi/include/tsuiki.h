@@ -62,6 +62,15 @@ const char *tsuiki_version(void);
 int32_t tsuiki_open(const char *home, tsuiki_host **out, char **error_json);
 
 /**
+ * As `tsuiki_open`, but tasks and reports go to the PostgreSQL server at `remote`, a
+ * NUL-terminated URL. NULL stands for TSUIKI_REMOTE, as in `tsuiki_open`, and "" for no server.
+ */
+int32_t tsuiki_open_remote(const char *home,
+                           const char *remote,
+                           tsuiki_host **out,
+                           char **error_json);
+
+/**
  * Reads back from the allowed files the reports that a lost, broken or older store lacks.
  *
  * It takes `home` as `tsuiki_open` does, and no handle, since a broken store gives none.
@@ -83,7 +92,7 @@ void tsuiki_string_free(char *json);
 /**
  * Allows a file and adopts its text, or changes its settings.
  *
- * `{"path","sessions"?,"default"?,"encoding"?,"newline"?,"on_change"?,"mask_secrets"?,"format"?,"time_zone"?,"heading"?}` -> `{"target","warnings"}`
+ * `{"path","sessions"?,"default"?,"encoding"?,"newline"?,"on_change"?,"mask_secrets"?,"format"?,"time_zone"?,"heading"?,"rotate"?}` -> `{"target","warnings"}`
  */
 int32_t tsuiki_target_add(tsuiki_host *host,
                           const char *request,
@@ -200,6 +209,27 @@ int32_t tsuiki_accept(tsuiki_host *host, const char *request, size_t len, char *
  * `{"text"}` or `{"report"}` -> `{"ok","reports","files","copies","hint","warnings"}`
  */
 int32_t tsuiki_redact(tsuiki_host *host, const char *request, size_t len, char **reply_json);
+
+/**
+ * Moves a file's text to a dated file beside it.
+ *
+ * `{"target"}` -> `{"path","rotated"}` and the fields of `tsuiki_flush`
+ */
+int32_t tsuiki_rotate(tsuiki_host *host, const char *request, size_t len, char **reply_json);
+
+/**
+ * Forgets the text of old rotated files, old events and old quarantine.
+ *
+ * `{"before","dry_run"?}` -> `{"dry_run","files","events","quarantine","warnings"}`
+ */
+int32_t tsuiki_prune(tsuiki_host *host, const char *request, size_t len, char **reply_json);
+
+/**
+ * Follows a file or a folder that was moved.
+ *
+ * `{"old","new"}` -> `{"moved"}` and the fields of `tsuiki_flush`
+ */
+int32_t tsuiki_target_move(tsuiki_host *host, const char *request, size_t len, char **reply_json);
 
 /**
  * Writes the store and the config to one new file. Writers go on meanwhile.

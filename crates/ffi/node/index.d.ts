@@ -37,6 +37,12 @@ export class Host {
   accept(request: { target: string }): Promise<Accepted>;
   /** Overwrites a text, or a report's body, in every report file and in all of the home. */
   redact(request: { text: string } | { report: number }): Promise<Redacted>;
+  /** Moves a file's text to a dated file beside it. */
+  rotate(request: { target: string }): Promise<Rotated>;
+  /** Forgets the text of old rotated files, old events and old quarantine. */
+  prune(request: { before: string; dry_run?: boolean }): Promise<Pruned>;
+  /** Follows a file or a folder that was moved. */
+  moveTarget(request: { old: string; new: string }): Promise<Moved>;
   /** Writes the store and the config to one new file. Writers go on meanwhile. */
   backup(request: { path: string }): Promise<{ path: string; size: number }>;
   /** Waits for the calls that are under way, and ends the handle. */
@@ -67,6 +73,8 @@ export interface Target {
   format?: "text" | "markdown" | "jsonl";
   time_zone?: string;
   heading?: string;
+  /** "monthly", "never", or a size such as "10MB". */
+  rotate?: string;
   git?: boolean;
   /** Only config.toml can set this. */
   on_trouble?: string[];
@@ -227,6 +235,23 @@ export interface Restored extends Delivery {
   mended: boolean;
   kept: number[];
   hint: string | null;
+}
+
+export interface Rotated extends Delivery {
+  path: string;
+  rotated: string | null;
+}
+
+export interface Pruned {
+  dry_run: boolean;
+  files: string[];
+  events: number;
+  quarantine: string[];
+  warnings: string[];
+}
+
+export interface Moved extends Delivery {
+  moved: { old: string; new: string }[];
 }
 
 export interface Accepted extends Delivery {

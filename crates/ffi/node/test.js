@@ -82,6 +82,10 @@ test("a held report is a value, and an error has its code", async (t) => {
   assert.match(text(), /^過去の報告\n=== .*\nDone\.\n\n$/);
   assert.equal((await host.redact({ text: "過去の報告" })).files.length, 1);
   assert.match(text(), /^\[redacted\]\*{5}\n/);
+  const { rotated } = await host.rotate({ target: file });
+  assert.equal(text(), "");
+  assert.deepEqual((await host.prune({ before: "2999-01-01" })).files, [rotated]);
+  await assert.rejects(host.moveTarget({ old: file, new: `${file}.x` }), { code: "TARGET_MISSING" });
   await assert.rejects(host.showTask({ task: "u" }), { code: "TASK_NOT_FOUND" });
   await assert.rejects(Host.open(file), TsuikiError);
   assert.match(version(), /^\d+\./);

@@ -152,6 +152,9 @@ export class Host {
   restore = this.#call("restore");
   accept = this.#call("accept");
   redact = this.#call("redact");
+  rotate = this.#call("rotate");
+  prune = this.#call("prune");
+  moveTarget = this.#call("target_move");
   backup = this.#call("backup");
 
   close() {

@@ -82,6 +82,10 @@ class Wrapper(unittest.TestCase):
         self.assertRegex(self.text(), "^過去の報告\n=== .*\nDone.\n\n$")
         self.assertEqual(host.redact(report=1)["reports"], 1)
         self.assertNotIn("Done.", self.text())
+        rotated = host.rotate(self.file)["rotated"]
+        self.assertEqual(host.prune("2999-01-01")["files"], [rotated])
+        moved = self.file.rename(self.file.with_name("moved.txt"))
+        self.assertEqual(len(host.move_target(self.file, moved)["moved"]), 1)
         with self.assertRaises(TsuikiError) as raised:
             host.show_task("none")
         self.assertEqual(raised.exception.code, "TASK_NOT_FOUND")

@@ -103,7 +103,7 @@ pub unsafe extern "C" fn tsuiki_string_free(json: *mut c_char) {
 
 /// Allows a file and adopts its text, or changes its settings.
 ///
-/// `{"path","sessions"?,"default"?,"encoding"?,"newline"?,"on_change"?,"mask_secrets"?,"format"?,"time_zone"?,"heading"?}` -> `{"target","warnings"}`
+/// `{"path","sessions"?,"default"?,"encoding"?,"newline"?,"on_change"?,"mask_secrets"?,"format"?,"time_zone"?,"heading"?,"rotate"?}` -> `{"target","warnings"}`
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tsuiki_target_add(
     host: *mut tsuiki_host,
@@ -332,6 +332,49 @@ pub unsafe extern "C" fn tsuiki_redact(
 ) -> i32 {
     // SAFETY: the header's contract.
     unsafe { Call::new(host, request, len, reply_json) }.run(Host::redact)
+}
+
+/// Moves a file's text to a dated file beside it.
+///
+/// `{"target"}` -> `{"path","rotated"}` and the fields of `tsuiki_flush`
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tsuiki_rotate(
+    host: *mut tsuiki_host,
+    request: *const c_char,
+    len: usize,
+    reply_json: *mut *mut c_char,
+) -> i32 {
+    // SAFETY: the header's contract.
+    unsafe { Call::new(host, request, len, reply_json) }
+        .run(|host, path: &TargetPath| host.rotate(&path.target))
+}
+
+/// Forgets the text of old rotated files, old events and old quarantine.
+///
+/// `{"before","dry_run"?}` -> `{"dry_run","files","events","quarantine","warnings"}`
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tsuiki_prune(
+    host: *mut tsuiki_host,
+    request: *const c_char,
+    len: usize,
+    reply_json: *mut *mut c_char,
+) -> i32 {
+    // SAFETY: the header's contract.
+    unsafe { Call::new(host, request, len, reply_json) }.run(Host::prune)
+}
+
+/// Follows a file or a folder that was moved.
+///
+/// `{"old","new"}` -> `{"moved"}` and the fields of `tsuiki_flush`
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tsuiki_target_move(
+    host: *mut tsuiki_host,
+    request: *const c_char,
+    len: usize,
+    reply_json: *mut *mut c_char,
+) -> i32 {
+    // SAFETY: the header's contract.
+    unsafe { Call::new(host, request, len, reply_json) }.run(Host::move_target)
 }
 
 /// Writes the store and the config to one new file. Writers go on meanwhile.

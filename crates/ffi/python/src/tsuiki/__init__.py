@@ -53,6 +53,7 @@ class Host:
         format: str | None = None,
         time_zone: str | None = None,
         heading: str | None = None,
+        rotate: str | None = None,
     ) -> replies.TargetReply:
         """Allows a file and adopts its text, or changes its settings."""
         return self._call(
@@ -68,6 +69,7 @@ class Host:
             format=format,
             time_zone=time_zone,
             heading=heading,
+            rotate=rotate,
         )
 
     def add_task(
@@ -205,6 +207,18 @@ class Host:
     def redact(self, *, text: str | None = None, report: int | None = None) -> replies.Redacted:
         """Overwrites a text, or a report's body, in every report file and in all of the home."""
         return self._call(replies.Redacted, "redact", text=text, report=report)
+
+    def rotate(self, target: _Path) -> replies.Rotated:
+        """Moves a file's text to a dated file beside it."""
+        return self._call(replies.Rotated, "rotate", target=target)
+
+    def prune(self, before: str, *, dry_run: bool = False) -> replies.Pruned:
+        """Forgets the text of old rotated files, old events and old quarantine."""
+        return self._call(replies.Pruned, "prune", before=before, dry_run=dry_run)
+
+    def move_target(self, old: _Path, new: _Path) -> replies.Moved:
+        """Follows a file or a folder that was moved."""
+        return self._call(replies.Moved, "target_move", old=old, new=new)
 
     def backup(self, path: _Path) -> replies.BackedUp:
         """Writes the store and the config to one new file. Writers go on meanwhile."""

@@ -13,6 +13,7 @@ class Target(TypedDict):
     format: NotRequired[str]
     time_zone: NotRequired[str]
     heading: NotRequired[str]
+    rotate: NotRequired[str]
     git: NotRequired[bool]
     on_trouble: NotRequired[list[str]]
 
@@ -197,6 +198,28 @@ class Restored(Flushed):
     mended: bool
     kept: list[int]
     hint: str | None
+
+
+class Rotated(Flushed):
+    path: str
+    rotated: str | None
+
+
+class Pruned(TypedDict):
+    dry_run: bool
+    files: list[str]
+    events: int
+    quarantine: list[str]
+    warnings: list[str]
+
+
+class MovedFile(TypedDict):
+    old: str
+    new: str
+
+
+class Moved(Flushed):
+    moved: list[MovedFile]
 
 
 class Accepted(Flushed):
