@@ -191,6 +191,17 @@ fn calls_that_overlap_make_one_repair() {
     }
 }
 
+#[test]
+fn a_rotated_file_is_put_back_too() {
+    let s = scene_with(history(50));
+    assert_eq!(s.call(|| drop(s.ok("rotate a.txt"))), "");
+    let names = s.root.read_dir_utf8().unwrap().map(|it| it.unwrap().file_name().to_owned());
+    let old = names.filter(|name| name.starts_with('a')).max_by_key(String::len).unwrap();
+    assert!(s.call(|| s.write(&old, "Mine.\n")).contains(PUT_BACK));
+    s.answer("Done.");
+    assert_eq!((s.text(&old), s.count("a.txt", "\nMine.\n")), (history(50), 1));
+}
+
 const IN_GIT: &str = "repo/REPORTS.md";
 
 fn repository() -> Option<Repository> {
