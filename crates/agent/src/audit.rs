@@ -1,7 +1,9 @@
 //! Finding the instructions that tell agents to write a destination themselves.
 
+mod context;
 mod english;
 mod japanese;
+mod outline;
 mod passages;
 mod phrases;
 mod places;

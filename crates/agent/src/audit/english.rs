@@ -3,7 +3,7 @@
 //! The verb that counts is the last one before the file's name that stands where an order's verb
 //! would: first in a clause, or after a word such as "must" or "then".
 
-use super::phrases::{FILE, OTHER, Plain, patterns};
+use super::phrases::{Act, FILE, OTHER, Plain, patterns};
 
 /// Verbs whose object may be the file: "update FILE".
 const CHANGE: &str = "update|write|rewrite|overwrite|append|prepend|edit|create|maintain|save|\
@@ -64,6 +64,8 @@ patterns! {
     LEAD = with_verbs(r"(?i)\b(?:CHANGE|record|log|add|document|keep)\b[^.;OTHER]*(?:following|below|these|:$)|^.*\b(?:be|are) (?:updated|recorded|logged|written|saved|maintained|documented|kept)\b[^.;]*:$|^#+ (?:[\d.]+ )?(?:outputs?(?: files?| location)?|deliverables?|update\b[^OTHER]*|.* to (?:update|maintain))$");
     /// A lead to what a program does.
     PROGRAM_WILL = r"(?i)\b(?:this|it|script|command|hook) will:$";
+    /// A word that is too often a noun, or too vague, to order writing with no file in sight.
+    VAGUE = r"(?i)^(?:\w+(?:s|ing)\b|(?:set|make|list|include|keep|explain|describe|flag|place|post|clear|correct|output|report|track|note|draft|archive|enter|leave|copy|sync)\b|\w+(?:$| of\b| (?:format|file|history)\b))";
     READ_FIRST = r"(?i)\b(?:read|review|check|see|consult|load)\b";
 }
 
@@ -71,9 +73,35 @@ pub(super) fn has_a_writing_word(text: &str) -> bool {
     WRITING_WORD.is_match(text)
 }
 
+/// Whether the sentence bans the writing, or lists what a program does.
+pub(super) fn is_ruled_out(sentence: &Plain) -> bool {
+    BANNED.is_match(&sentence.after) || PROGRAM_WILL.is_match(&sentence.lead)
+}
+
+/// What each imperative in `text` asks, whatever its object is.
+pub(super) fn acts(text: &str) -> Vec<Act> {
+    let mut acts = Vec::new();
+    for verb in VERB.captures_iter(text) {
+        let found = verb.get_match();
+        let (head, rest) = (&text[..found.start()], &text[found.end()..]);
+        if head.ends_with(['-', '_']) || rest.starts_with(['-', '_']) {
+            continue;
+        }
+        let writes = verb.name("change").is_some() || verb.name("put").is_some();
+        let is_verb = OPENS_A_CLAUSE.is_match(head)
+            || is_after_a_condition(head, &found.as_str().to_lowercase());
+        if is_negated(head) || (is_verb && !writes) {
+            acts.push(Act::Leave);
+        } else if is_verb && !VAGUE.is_match(&text[found.start()..]) {
+            acts.push(Act::Write);
+        }
+    }
+    acts
+}
+
 pub(super) fn is_order(sentence: &Plain) -> bool {
     let Plain { before, after, whole, lead, next } = sentence;
-    if BANNED.is_match(after) || PROGRAM_WILL.is_match(lead) {
+    if is_ruled_out(sentence) {
         return false;
     }
     let rest = whole.split_once(FILE).map_or("", |(_, rest)| rest);

@@ -2,7 +2,7 @@
 //!
 //! The verb comes last, so the one that counts is the first after the file's name.
 
-use super::phrases::{FILE, OTHER, Plain, patterns};
+use super::phrases::{Act, FILE, OTHER, Plain, patterns};
 
 /// The stems of verbs that change a file.
 const WRITE: &str = "保存|追記|上書き?|出力|記録|記入|記載|記述|明記|報告|更新|追加|作成|生成|反映|\
@@ -37,6 +37,9 @@ patterns! {
     BARE_ITEM = r"^[\W\d]*(?:\w{1,12}\s*[:：]\s*)?(?:OTHER\W*)*$";
     /// A lead that wants its items written.
     LEAD = with_verbs(r"(?:以下|下記|次)[^。]*[にへを][^。]*?(?:WRITE)(?<rest>.*)|[にへを](?:WRITE)(?<end>.{0,8}[:：])$|^#+ [\d. ]*(?:出力|成果物|保存|更新対象)(?:先|ファイル)?$");
+    /// A stem with neither of these around it is a caption, as in "FILE: 作業記録".
+    AFTER_A_PARTICLE = r"[をにへ]\s*(?:必ず)?$";
+    INFLECTED = r"^(?:する|して|し[、ま]|せよ)";
     /// After a verb of reading, only these still mean the same file.
     SAME_FILE = r"^(?:更新|追記|上書)";
 }
@@ -64,8 +67,7 @@ fn has_a_governing_verb(after: &str) -> bool {
     for verb in VERB.captures_iter(after) {
         let found = verb.get_match();
         let (gap, rest) = (&after[..found.start()], &after[found.end()..]);
-        let is_stem = found.as_str().ends_with(|c| !('ぁ'..='ゖ').contains(&c));
-        if is_stem && NOUN.is_match(rest) && !NOUN_ORDER.is_match(rest) && !is_compound(&verb[0]) {
+        if is_a_noun(found.as_str(), rest) {
             continue;
         }
         if verb.name("write").is_none() {
@@ -89,9 +91,28 @@ fn has_a_governing_verb(after: &str) -> bool {
     false
 }
 
-/// Stems such as 書き込, which are never nouns as they stand.
-fn is_compound(stem: &str) -> bool {
-    stem.starts_with("書き")
+/// Whether `stem`, with `rest` after it, is a noun. Compounds such as 書き込 never are.
+fn is_a_noun(stem: &str, rest: &str) -> bool {
+    let is_bare = !stem.ends_with(|c| ('ぁ'..='ゖ').contains(&c)) && !stem.starts_with("書き");
+    is_bare && NOUN.is_match(rest) && !NOUN_ORDER.is_match(rest)
+}
+
+/// What each verb in `text` asks, whatever its object is.
+pub(super) fn acts(text: &str) -> Vec<Act> {
+    let mut acts = Vec::new();
+    for verb in VERB.captures_iter(text) {
+        let found = verb.get_match();
+        let (head, rest) = (&text[..found.start()], &text[found.end()..]);
+        if is_a_noun(found.as_str(), rest) {
+            continue;
+        }
+        if verb.name("write").is_none() || NO_ORDER.is_match(rest) {
+            acts.push(Act::Leave);
+        } else if AFTER_A_PARTICLE.is_match(head) || INFLECTED.is_match(rest) {
+            acts.push(Act::Write);
+        }
+    }
+    acts
 }
 
 fn is_ordering_lead(lead: &str) -> bool {

@@ -6,6 +6,7 @@ use std::ops::Range;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Source;
+use super::outline::{self, Outline};
 use super::phrases::{Sentence, one_line, patterns};
 use super::sentences::{self, REACH, reach_before};
 use crate::shorten;
@@ -32,9 +33,13 @@ pub(super) enum Weight {
 }
 
 impl Weight {
-    pub(super) fn of(sentence: &Sentence<'_>, source: Source) -> Self {
+    pub(super) fn of(
+        sentence: &Sentence<'_>,
+        outline: Option<&Outline<'_>>,
+        source: Source,
+    ) -> Self {
         // In prose a shell command is an order too. In code it is the program's own work.
-        if sentence.is_order() || (source != Source::Code && sentence.is_command()) {
+        if sentence.is_order(outline) || (source != Source::Code && sentence.is_command()) {
             Self::Order
         } else if sentence.has_a_writing_word() {
             Self::Writing
@@ -101,7 +106,10 @@ impl<'a> Finder<'a> {
             line += text[counted_to..place.start].matches('\n').count();
             counted_to = place.start;
             let sentence = sentences::around(text, &place);
-            let weight = match Weight::of(&sentence, source) {
+            // Only in instructions is a mention likelier an order than not.
+            let is_presumed = source.is_standing() && !is_allusion;
+            let outline = is_presumed.then(|| outline::around(text, place.end));
+            let weight = match Weight::of(&sentence, outline.as_ref(), source) {
                 Weight::Order if is_allusion => Weight::Allusion,
                 _ if is_allusion => continue,
                 weight => weight,

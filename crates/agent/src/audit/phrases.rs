@@ -2,7 +2,8 @@
 
 use regex::Captures;
 
-use super::{english, japanese};
+use super::outline::Outline;
+use super::{context, english, japanese};
 
 /// Stands for the mention that is being judged. Patterns spell it `FILE`.
 pub(super) const FILE: &str = "\u{E000}";
@@ -26,7 +27,7 @@ patterns! {
     /// A Markdown link, of which only the mention or else the label is kept.
     LINK = r"\[(?<label>[^\[\]]*)\]\([^()\s]*\)";
     /// The mention with its folders and quotes.
-    PATH = r#"[`"'「『“]*(?:[!#-&+-;=?-_a-{}~]*[/\\]|[@$]|\$?\{)?FILE\}?[`"'」』”]*"#;
+    PATH = r#"[`"'「『“]*(?:(?:[!#-&+-;=?-_a-{}~]|<[A-Za-z_-]+>)*[/\\]|[@$]|\$?\{)?FILE\}?[`"'」』”]*"#;
     OTHER_PATH = r"`[^`\sFILE]+\.(?:md|txt)`|`?[A-Za-z0-9_./<>{}$~*@-]*[A-Za-z0-9_>}*]\.(?:mdc?|txt|jsonl?|ya?ml|toml|log|csv|html)\b`?";
     /// Words in brackets, if the mention is not among them.
     ASIDE = r" ?\([^()FILE]*\)|（[^（）FILE]*）";
@@ -57,8 +58,17 @@ pub(super) struct Plain {
     pub(super) next: String,
 }
 
+/// What a verb asks of the reader.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Act {
+    Write,
+    /// To read, or not to write.
+    Leave,
+}
+
 impl Sentence<'_> {
-    pub(super) fn is_order(&self) -> bool {
+    /// With an `outline`, the text around the sentence may give the order.
+    pub(super) fn is_order(&self, outline: Option<&Outline<'_>>) -> bool {
         let whole = plain(&self.masked());
         let short = ASIDE.replace_all(&whole, "");
         let Some((before, after)) = short.split_once(FILE) else { return false };
@@ -69,7 +79,9 @@ impl Sentence<'_> {
             next: plain(self.next),
             whole: whole.clone(),
         };
-        english::is_order(&plain) || japanese::is_order(&plain)
+        english::is_order(&plain)
+            || japanese::is_order(&plain)
+            || outline.is_some_and(|outline| context::is_order(&plain, outline))
     }
 
     /// Whether it shows a shell command that writes the file, and not as a thing to avoid.
@@ -90,7 +102,7 @@ impl Sentence<'_> {
     }
 }
 
-fn plain(text: &str) -> String {
+pub(super) fn plain(text: &str) -> String {
     let text = text.replace("\\n", ". ");
     let text = LINK.replace_all(&text, |link: &Captures<'_>| match link[0].contains(FILE) {
         true => FILE.to_owned(),

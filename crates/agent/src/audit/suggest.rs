@@ -100,7 +100,7 @@ fn ordered_names(text: &str) -> Vec<(&str, usize)> {
         let adds = [sentence.before, sentence.after].iter().any(|part| ADDS.is_match(part));
         let is_edited = EDITED_NAME.is_match(path.file_stem().unwrap_or_default());
         if (has_report_name(path) || (adds && !is_edited))
-            && Weight::of(&sentence, Source::Rules) == Weight::Order
+            && Weight::of(&sentence, None, Source::Rules) == Weight::Order
         {
             names.push((name.as_str(), line));
         }

@@ -1,8 +1,15 @@
 use super::*;
 
+/// The lines with an order, which must be the same in instructions as in any other text.
 fn lines(text: &str) -> Vec<usize> {
+    let found = lines_in(Source::Text, text);
+    assert_eq!(lines_in(Source::Rules, text), found, "{text}");
+    found
+}
+
+fn lines_in(source: Source, text: &str) -> Vec<usize> {
     let targets = ["/srv/reports/session-1.txt".into(), "/srv/完了報告.txt".into()];
-    let passages = Finder::new(&targets).passages(text, Source::Text);
+    let passages = Finder::new(&targets).passages(text, source);
     passages.iter().filter(|it| it.weight == Weight::Order).map(|it| it.line).collect()
 }
 
@@ -99,6 +106,40 @@ fn other_talk_is_not() {
         "経緯は session-1.txt に記録済み",
         "- session-1.txt: 作業記録",
         "session-1.txt を読んで todo.md を更新する",
+    ] {
+        assert_eq!(lines(text), [0; 0], "{text}");
+    }
+}
+
+#[test]
+fn in_instructions_the_order_may_stand_over_or_under_the_name() {
+    for (line, text) in [
+        (1, "## session-1.txt\n\nOne paragraph a day.\n\n- Record what broke.\n"),
+        (2, "## Files\r\n- session-1.txt\r\n  - Updated after each release\r\n"),
+        (4, "Before you stop, update:\n- Shared\n  - todo.md\n  - session-1.txt\n"),
+        (3, "## Deliverables of this step\n\n1. `session-1.txt`, one page\n"),
+        (1, "### session-1.txt\n- 一日の終わりに要点を追記する\n"),
+        (3, "## 終了時に更新するもの\n\n- session-1.txt\n"),
+        (1, "迷ったら理由を session-1.txt に。\n"),
+    ] {
+        assert_eq!(lines_in(Source::Rules, text), [line], "{text}");
+    }
+    assert_eq!(lines_in(Source::Text, "## session-1.txt\n\nA page.\n\n- Record it.\n"), [0; 0]);
+}
+
+#[test]
+fn an_order_nearby_does_not_reach_a_name_that_is_read_banned_or_apart() {
+    for text in [
+        "## Update the docs\n\nFirst read:\n- session-1.txt\n",
+        "## Update the docs\n\n- Consult session-1.txt\n",
+        "## Update the docs\n\nNever edit these:\n- session-1.txt\n",
+        "## Update todo.md\n\n- session-1.txt\n",
+        "git add session-1.txt\n",
+        "## session-1.txt\n\nOld reports.\n\n## Tests\n\nAdd one for each fix.\n",
+        "- session-1.txt\n- todo.md\n  - Add what is left\n",
+        "## session-1.txt\n\nDo not add anything.\n",
+        "## session-1.txt\n\n- 手で編集しないこと\n",
+        "## 更新する前に読むもの\n\n- session-1.txt\n",
     ] {
         assert_eq!(lines(text), [0; 0], "{text}");
     }
