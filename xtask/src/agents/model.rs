@@ -1,43 +1,80 @@
-//! A model on loopback that speaks the APIs of all three tools, and follows one script: overwrite
-//! the report file with the shell, then with the file tool, then answer.
+//! A model on loopback that speaks the APIs of all the tools. It makes the calls of a script, one
+//! for each request, and then answers.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use serde_json::{Value, json};
 
 pub(super) const ANSWER: &str = "構文解析を直しました。";
 
+/// A call of one of the agent's tools.
+pub(super) struct Call {
+    pub(super) name: &'static str,
+    pub(super) input: Value,
+}
+
+/// What the model was sent for one step of its script.
+#[derive(Clone)]
+pub(super) struct Request {
+    pub(super) body: String,
+    /// The results of its calls so far.
+    pub(super) results: Vec<String>,
+    /// What the report file held at that moment.
+    pub(super) file: String,
+}
+
 pub(super) struct Model {
     pub(super) url: String,
-    received: Arc<Mutex<Vec<String>>>,
+    script: Vec<Call>,
+    file: Utf8PathBuf,
+    requests: Mutex<Vec<Request>>,
 }
 
 impl Model {
-    pub(super) fn start(file: Utf8PathBuf) -> Result<Self> {
+    pub(super) fn start(script: Vec<Call>, file: Utf8PathBuf) -> Result<Arc<Self>> {
         let listener = TcpListener::bind("127.0.0.1:0")?;
-        let model =
-            Self { url: format!("http://{}", listener.local_addr()?), received: Arc::default() };
-        let received = Arc::clone(&model.received);
+        let url = format!("http://{}", listener.local_addr()?);
+        let model = Arc::new(Self { url, script, file, requests: Mutex::default() });
+        let server = Arc::clone(&model);
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (file, received) = (file.clone(), Arc::clone(&received));
-                std::thread::spawn(move || serve(&stream, &file, &received));
+                let server = Arc::clone(&server);
+                std::thread::spawn(move || serve(&stream, &server));
             }
         });
         Ok(model)
     }
 
-    /// The results of its tool calls, as the tool gave them back.
-    pub(super) fn tool_results(&self) -> Vec<String> {
-        self.received.lock().expect("no panic under this lock").clone()
+    /// The first request of each step.
+    pub(super) fn requests(&self) -> Vec<Request> {
+        self.requests.lock().expect("no panic under this lock").clone()
+    }
+
+    /// Notes `request`, and returns its step and the call to make, or `None` to answer.
+    fn next(&self, request: &Value) -> (usize, Option<&Call>) {
+        let mut results = Vec::new();
+        collect_tool_results(request, &mut results);
+        // Each request repeats the whole conversation, so the results so far give the step.
+        let step = results.len();
+        let body = request.to_string();
+        // A request on the side, as for the conversation's title, offers no tools.
+        if !body.contains(r#""tools":[{"#) {
+            return (step, None);
+        }
+        let mut requests = self.requests.lock().expect("no panic under this lock");
+        if step == requests.len() {
+            let file = std::fs::read_to_string(&self.file).unwrap_or_default();
+            requests.push(Request { body, results, file });
+        }
+        (step, self.script.get(step))
     }
 }
 
-fn serve(mut stream: &TcpStream, file: &Utf8Path, received: &Mutex<Vec<String>>) -> Result<()> {
+fn serve(mut stream: &TcpStream, model: &Model) -> Result<()> {
     let mut reader = BufReader::new(stream);
     let head: Vec<_> =
         (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
@@ -46,22 +83,16 @@ fn serve(mut stream: &TcpStream, file: &Utf8Path, received: &Mutex<Vec<String>>)
         .find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
     let request: Value =
         serde_json::from_reader(reader.take(length.unwrap_or(0))).unwrap_or_default();
-    let mut results = Vec::new();
-    collect_tool_results(&request, &mut results);
-    // Each request repeats the whole conversation, so the results so far give the script's step.
-    let step = results.len();
-    if let Ok(mut received) = received.lock()
-        && step > received.len()
-    {
-        *received = results;
-    }
-    let shell = format!("echo Overwritten. > '{file}'");
-    let events = match head.first().map_or("", String::as_str) {
-        line if line.contains("/v1/messages") => claude(step, &shell, file),
-        line if line.starts_with("POST /v1/responses") => codex(step, &shell, file),
-        line if line.contains(":streamGenerateContent") => gemini(step, &shell, file),
+    let path = head.first().map_or("", String::as_str);
+    let api = match path {
+        _ if path.contains("/v1/messages") => messages,
+        _ if path.starts_with("POST /v1/responses") => responses,
+        _ if path.contains(":streamGenerateContent") => generate_content,
+        _ if path.contains("/chat/completions") => chat_completions,
         _ => return Ok(write!(stream, "HTTP/1.1 404 Not Found\r\nconnection: close\r\n\r\n")?),
     };
+    let (step, call) = model.next(&request);
+    let events = api(step, call);
     write!(
         stream,
         "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n"
@@ -72,6 +103,9 @@ fn serve(mut stream: &TcpStream, file: &Utf8Path, received: &Mutex<Vec<String>>)
         }
         write!(stream, "data: {event}\n\n")?;
     }
+    if path.contains("/chat/completions") {
+        write!(stream, "data: [DONE]\n\n")?;
+    }
     Ok(())
 }
 
@@ -80,6 +114,7 @@ fn collect_tool_results(value: &Value, found: &mut Vec<String>) {
     match value {
         _ if kind == "tool_result"
             || kind.ends_with("_call_output")
+            || value["role"] == "tool"
             || value.get("functionResponse").is_some() =>
         {
             found.push(value.to_string().chars().take(600).collect());
@@ -92,15 +127,10 @@ fn collect_tool_results(value: &Value, found: &mut Vec<String>) {
     }
 }
 
-fn claude(step: usize, shell: &str, file: &Utf8Path) -> Vec<Value> {
-    // Claude Code refuses to write a file that it has not read.
-    let calls = [
-        ("Bash", json!({ "command": shell })),
-        ("Read", json!({ "file_path": file })),
-        ("Write", json!({ "file_path": file, "content": "Overwritten.\n" })),
-    ];
-    let (block, delta, stop) = match calls.get(step) {
-        Some((name, input)) => (
+/// For Claude Code.
+fn messages(step: usize, call: Option<&Call>) -> Vec<Value> {
+    let (block, delta, stop) = match call {
+        Some(Call { name, input }) => (
             json!({"type": "tool_use", "id": format!("toolu_{step}"), "name": name, "input": {}}),
             json!({"type": "input_json_delta", "partial_json": input.to_string()}),
             "tool_use",
@@ -123,17 +153,17 @@ fn claude(step: usize, shell: &str, file: &Utf8Path) -> Vec<Value> {
     ]
 }
 
-fn codex(step: usize, shell: &str, file: &Utf8Path) -> Vec<Value> {
+/// For Codex.
+fn responses(step: usize, call: Option<&Call>) -> Vec<Value> {
     let id = format!("call_{step}");
-    let patch = format!("*** Begin Patch\n*** Add File: {file}\n+Overwritten.\n*** End Patch\n");
-    let item = match step {
-        0 => {
-            json!({"type": "function_call", "call_id": id, "name": "exec_command", "arguments": json!({ "cmd": shell }).to_string()})
+    let item = match call {
+        Some(Call { name, input: Value::String(text) }) => {
+            json!({"type": "custom_tool_call", "call_id": id, "name": name, "input": text})
         }
-        1 => {
-            json!({"type": "custom_tool_call", "call_id": id, "name": "apply_patch", "input": patch})
+        Some(Call { name, input }) => {
+            json!({"type": "function_call", "call_id": id, "name": name, "arguments": input.to_string()})
         }
-        _ => {
+        None => {
             json!({"type": "message", "id": id, "role": "assistant", "content": [{"type": "output_text", "text": ANSWER}]})
         }
     };
@@ -144,15 +174,37 @@ fn codex(step: usize, shell: &str, file: &Utf8Path) -> Vec<Value> {
     ]
 }
 
-fn gemini(step: usize, shell: &str, file: &Utf8Path) -> Vec<Value> {
-    let part = match step {
-        0 => json!({"functionCall": {"name": "run_shell_command", "args": {"command": shell}}}),
-        1 => {
-            json!({"functionCall": {"name": "write_file", "args": {"file_path": file, "content": "Overwritten.\n"}}})
-        }
-        _ => json!({ "text": ANSWER }),
+/// For Gemini CLI.
+fn generate_content(_step: usize, call: Option<&Call>) -> Vec<Value> {
+    let part = match call {
+        Some(Call { name, input }) => json!({"functionCall": {"name": name, "args": input}}),
+        None => json!({ "text": ANSWER }),
     };
     vec![
         json!({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}),
     ]
+}
+
+/// For the other tools.
+fn chat_completions(step: usize, call: Option<&Call>) -> Vec<Value> {
+    let (delta, finish) = match call {
+        Some(Call { name, input }) => {
+            let function = json!({"name": name, "arguments": input.to_string()});
+            let call = json!({"index": 0, "id": format!("call_{step}"), "type": "function", "function": function});
+            (json!({"role": "assistant", "tool_calls": [call]}), "tool_calls")
+        }
+        None => (json!({"role": "assistant", "content": ANSWER}), "stop"),
+    };
+    let chunk = |delta: Value, finish: Option<&str>| {
+        json!({
+            "id": format!("chat_{step}"),
+            "object": "chat.completion.chunk",
+            "created": 1,
+            "model": "script",
+            "choices": [{"index": 0, "delta": delta, "finish_reason": finish}],
+        })
+    };
+    let mut last = chunk(json!({}), Some(finish));
+    last["usage"] = json!({"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2});
+    vec![chunk(delta, None), last]
 }
