@@ -144,6 +144,15 @@ fn a_command_that_needs_the_files_says_where_to_run_it() {
 }
 
 #[test]
+fn a_worker_sets_up_hooks_and_checks_its_remote() {
+    let mut worker = worker("postgres://me@127.0.0.1:1/none");
+    worker.ok("setup claude --session one");
+    crate::assert_has(&worker.json(3, "doctor")["checks"], "the server cannot be reached");
+    worker.set_variable("TSUIKI_REMOTE", "");
+    assert_eq!(refusal(&worker, "setup claude --session one"), "UNKNOWN_SESSION");
+}
+
+#[test]
 fn the_relays_machine_keeps_its_commands_with_the_remote_set() {
     let Some(mut n) = Network::start() else { return };
     n.files.set_variable("TSUIKI_REMOTE", &n.server.url("relay"));

@@ -192,7 +192,9 @@ fn unusable(path: &Utf8Path, why: impl Display) -> Error {
 }
 
 fn require_destination(home: &Home, session: &str) -> Result<()> {
-    if home.targets()?.iter().any(|target| target.sessions.iter().any(|name| name == session)) {
+    let serves = |target: &tsuiki_host::Target| target.sessions.iter().any(|name| name == session);
+    // A remote's sessions are its relays', and need not be published yet.
+    if home.has_remote() || home.targets()?.iter().any(serves) {
         return Ok(());
     }
     let hint = "first give it one, with `tsuiki target add PATH --session NAME`";
