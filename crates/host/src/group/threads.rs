@@ -1,6 +1,6 @@
 //! Threads that meet on one handle hand their requests to one of them, in memory.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::mem;
 use std::ops::Range;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
@@ -18,7 +18,7 @@ const PATIENCE: Duration = Duration::from_secs(1);
 
 /// A queue for each destination, so that trouble at one delays no other.
 pub(crate) struct ThreadBatches<Request, Reply> {
-    queues: Mutex<HashMap<Utf8PathBuf, Arc<Queue<Request, Reply>>>>,
+    queues: Mutex<BTreeMap<Utf8PathBuf, Arc<Queue<Request, Reply>>>>,
 }
 
 struct Queue<Request, Reply> {
@@ -32,7 +32,7 @@ struct State<Request, Reply> {
     /// Their numbers. Each request gets the next.
     numbers: Range<u64>,
     /// By number, until the caller takes it. `None` if its batch ended in a panic.
-    replies: HashMap<u64, Option<Reply>>,
+    replies: BTreeMap<u64, Option<Reply>>,
     /// The next batch starts as soon as this many wait,
     quorum: usize,
     /// or else at this time.
@@ -81,7 +81,7 @@ impl<Request, Reply> Queue<Request, Reply> {
         let state = State {
             waiting: Vec::new(),
             numbers: 0..0,
-            replies: HashMap::new(),
+            replies: BTreeMap::new(),
             quorum: 1,
             deadline: fault::instant(),
         };

@@ -1,6 +1,6 @@
 //! Reading `config.toml`.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
@@ -106,7 +106,7 @@ pub(crate) struct Config {
     pub(crate) destinations: Destinations,
     pub(crate) targets: Vec<Target>,
     /// Where each path stands in `targets`.
-    places: HashMap<AllowedPath, usize>,
+    places: BTreeMap<AllowedPath, usize>,
     /// Where the default does.
     default: Option<usize>,
 }
@@ -142,7 +142,7 @@ impl Config {
         }
         let default = destinations.resolve(None, None).ok();
         let mut targets = Vec::<Target>::new();
-        let mut places = HashMap::new();
+        let mut places = BTreeMap::new();
         for table in written.targets {
             let path = destinations.allowlist().check(table.path)?;
             if home.owns(&path) {
