@@ -27,6 +27,8 @@ mod redact;
 mod remote;
 mod rot;
 mod run;
+#[cfg(unix)]
+mod run_output;
 mod setup;
 mod spool;
 mod store;

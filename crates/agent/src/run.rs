@@ -12,7 +12,6 @@ mod transcript;
 use std::ffi::OsString;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
-use std::process::Stdio;
 
 pub use format::read_killed_runs;
 pub use guard::Guard;
@@ -25,7 +24,7 @@ use tsuiki_host::request::AddTask;
 use tsuiki_host::spool::{NewTask, Output, Parcel, RunLog};
 use tsuiki_host::{Code, Encoding, Error, Host, Period, Result, Task};
 
-use crate::{TASK_VARIABLE, Tool, git, shorten};
+use crate::{GEMINI_TASK_VARIABLE, TASK_VARIABLE, Tool, echo, git, shorten};
 
 /// A command to run, and the task that it stands for.
 #[derive(Debug, Clone, Default)]
@@ -170,20 +169,23 @@ pub fn run(
     let mut transcript = Transcript::new(log, request.encoding);
     let ending = execute(host, request, &task.id, mounts, &mut signals, &mut transcript, output);
     let Transcript { capture, mut log, mut warnings, .. } = transcript;
-    let outcome = match ending {
-        Ok(ending) => {
-            let text = capture.text(request.encoding, &mut warnings);
-            log.set_meta(format::usage(request.format, &text));
-            let answer = format::answer(request.format, text, &mut warnings);
-            Outcome::of_ending(ending, signals.interrupted(), answer, &mut warnings)
-        }
-        Err(error) => Outcome::of_failure_to_run(&request.command[0], &error, &mut warnings),
-    };
     let was_mounted = mounts.is_some();
     warnings.extend(guarding.repair(host, &task.id));
     if was_mounted {
         git::catch_up(host);
     }
+    let outcome = match ending {
+        Ok(ending) => {
+            let text = capture.text(request.encoding, &mut warnings);
+            log.set_meta(format::usage(request.format, &text));
+            let mut answer = format::answer(request.format, text, &mut warnings);
+            answer.text = echo::new_text(host.home(), answer.text, |target| {
+                task.target.as_ref().is_some_and(|path| path.as_str() == target.path.as_str())
+            });
+            Outcome::of_ending(ending, signals.interrupted(), answer, &mut warnings)
+        }
+        Err(error) => Outcome::of_failure_to_run(&request.command[0], &error, &mut warnings),
+    };
     let mut ran = Ran { task, report: None, exit_code: Some(outcome.exit_code), warnings };
     match log.finish(outcome.ok, outcome.report).hand_in(host) {
         Ok(Some(completed)) => {
@@ -202,7 +204,7 @@ pub fn run(
 
 /// What is filed, with the output so far, should this process die.
 fn parcel(request: &Run, task: &Task) -> Parcel {
-    let format = request.format.map(|tool| tool.to_string());
+    let format = Some(request.format.map_or("text", Tool::as_str).to_owned());
     Parcel {
         task: task.id.clone(),
         // In case the store is lost meanwhile.
@@ -262,6 +264,7 @@ fn execute(
     transcript: &mut Transcript,
     output: &mut dyn Write,
 ) -> io::Result<Ending> {
+    let (pipe, stdout) = transcript::roomy_pipe()?;
     let mut process = os::spawn(&request.command, request.timeout, |command| {
         command.env(TASK_VARIABLE, task).env("TSUIKI_HOME", host.home().path());
         host.home().pass_remote_to(command);
@@ -270,8 +273,7 @@ fn execute(
             // A flush that git's hooks start would find the home read-only.
             command.env(git::BACKGROUND_VARIABLE, "0");
         }
-        command.stdout(Stdio::piped());
+        command.env(GEMINI_TASK_VARIABLE, task).stdout(pipe);
     })?;
-    let stdout = process.child.stdout.take().expect("it was piped");
     transcript.relay(stdout, output, || signals.forward_until_exit(&mut process))
 }

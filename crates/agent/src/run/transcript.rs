@@ -1,6 +1,7 @@
 //! Passing a command's output on, while keeping it in memory and in the spool.
 
 use std::io::{self, Read, Write};
+use std::process::Stdio;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -115,6 +116,32 @@ impl Transcript {
                 self.warnings.push(format!("the spool stopped taking the output: {error}"));
             }
         }
+    }
+}
+
+/// A command's standard output, and the end to read it from.
+///
+/// It holds as much as the system allows. Node drops what does not fit when a program exits at
+/// once, and the final message is the last thing that a tool prints.
+pub(super) fn roomy_pipe() -> io::Result<(Stdio, impl Read + Send + 'static)> {
+    cfg_select! {
+        target_os = "linux" => {
+            let (reader, writer) = io::pipe()?;
+            // Without privileges the limit is usually 1 MiB. If both fail, the pipe is a usual one.
+            if rustix::pipe::fcntl_setpipe_size(&writer, Body::MAX_LEN).is_err() {
+                let _ = rustix::pipe::fcntl_setpipe_size(&writer, 1 << 20);
+            }
+            Ok((writer.into(), reader))
+        }
+        unix => {
+            // A pipe cannot grow here, but a socket can.
+            let (reader, writer) = std::os::unix::net::UnixStream::pair()?;
+            let _ = rustix::net::sockopt::set_socket_send_buffer_size(&writer, 1 << 20);
+            let _ = rustix::net::sockopt::set_socket_recv_buffer_size(&reader, 1 << 20);
+            Ok((std::os::fd::OwnedFd::from(writer).into(), reader))
+        }
+        // Here Node waits until a pipe has taken all.
+        _ => io::pipe().map(|(reader, writer)| (writer.into(), reader)),
     }
 }
 
