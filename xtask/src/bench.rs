@@ -3,6 +3,8 @@
 mod chart;
 mod commands;
 mod load;
+#[cfg(unix)]
+mod remote;
 mod worker;
 
 use std::fs;
@@ -15,10 +17,12 @@ use tsuiki_tests::Scene;
 use self::load::Writer;
 use crate::shell::{Run, cmd, fresh, root, target};
 
+const PARTS: [&str; 5] = ["load", "peers", "command", "scale", "remote"];
+
 #[derive(clap::Args)]
 pub(crate) struct Options {
     /// Which parts
-    #[arg(default_values = ["load", "peers", "command", "scale"], value_parser = ["load", "peers", "command", "scale"])]
+    #[arg(default_values = PARTS, value_parser = PARTS)]
     parts: Vec<String>,
     /// Interleaved rounds of each measurement
     #[arg(long, default_value_t = 7)]
@@ -32,26 +36,29 @@ pub(crate) struct Options {
     /// Put the tables and the chart into docs/
     #[arg(long, conflicts_with = "parts")]
     write: bool,
+    /// Only see that it works: use the debug build as it is, and few reports in `remote`
+    #[arg(long, conflicts_with = "write")]
+    trial: bool,
     /// Be one writer: see `worker::work`
     #[arg(long, hide = true, num_args = 5)]
     worker: Vec<String>,
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
-    if cfg!(debug_assertions) {
+    if !options.worker.is_empty() {
+        return worker::work(&options.worker);
+    }
+    if cfg!(debug_assertions) && !options.trial {
         cmd!("cargo build --quiet --release").run()?;
         return cmd!("cargo run --quiet --release -p xtask --")
             .args(std::env::args().skip(1))
             .run();
     }
-    if !options.worker.is_empty() {
-        return worker::work(&options.worker);
-    }
     let folder = match &options.dir {
         Some(folder) => folder.clone(),
         None => fresh(target("bench"))?,
     };
-    let bench = Bench { folder, rounds: options.rounds };
+    let bench = Bench { folder, rounds: options.rounds, is_trial: options.trial };
     let wanted = |part: &str| options.parts.iter().any(|it| it == part);
     let mut text = String::new();
     let mut show = |table: String| {
@@ -79,6 +86,10 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         rows.extend(commands::large_file(&bench)?);
         rows.extend(commands::large_store(&bench)?);
     }
+    #[cfg(unix)]
+    if wanted("remote") {
+        rows.extend(remote::measure(&bench)?);
+    }
     show(format!("| work | tsuiki | against | ratio |\n|---|--:|--:|--:|\n{}", rows.concat()));
 
     if options.write {
@@ -95,11 +106,13 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 struct Bench {
     folder: Utf8PathBuf,
     rounds: usize,
+    is_trial: bool,
 }
 
 impl Bench {
     fn scene(&self) -> Scene {
-        let scene = Scene::within(&self.folder, target("release/tsuiki"));
+        let program = if self.is_trial { "debug/tsuiki-under-test" } else { "release/tsuiki" };
+        let scene = Scene::within(&self.folder, target(program));
         scene
             .write("body.txt", "構文解析を直しました。 It accepts trailing commas...\n".repeat(16));
         scene

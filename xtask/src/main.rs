@@ -8,6 +8,8 @@ mod cross;
 mod dist;
 mod generate;
 mod matrix;
+#[cfg(unix)]
+mod remote;
 mod shell;
 
 use clap::Parser;

@@ -171,24 +171,36 @@ pub(super) fn table(loads: &[Load]) -> String {
     head.to_owned() + &rows.collect::<String>()
 }
 
-struct Round {
+pub(super) struct Round {
     /// Reports a second.
-    rate: f64,
+    pub(super) rate: f64,
     /// Milliseconds, one for each call.
     latencies: Vec<f64>,
 }
 
-/// The clock runs from when all workers are ready until the last has finished.
 fn run_round(bench: &Bench, writer: Writer, work: Work) -> Result<Round> {
     let processes = work.processes;
     let each = writer.reports_per_round(work) / processes;
     let reports = processes * each;
     let scene = bench.with_tasks(if writer == Writer::Tsuiki { reports } else { 0 });
-    let mut workers = Vec::new();
+    let mut commands = Vec::new();
     for n in 0..processes {
         let mut command = writer.command(work, n * each, each)?;
-        command.current_dir(&scene.root).stdin(Stdio::piped()).stdout(Stdio::piped());
-        workers.push(command.spawn()?);
+        command.current_dir(&scene.root);
+        commands.push(command);
+    }
+    let round = run_together(commands, reports)?;
+    let landed = scene.text("a.txt").matches(&scene.text("body.txt")).count();
+    ensure!(landed == reports, "{}: {landed} reports landed", writer.kind());
+    Ok(round)
+}
+
+/// Runs workers that write `reports` among them. The clock runs from when all are ready until the
+/// last has finished.
+pub(super) fn run_together(commands: Vec<Command>, reports: usize) -> Result<Round> {
+    let mut workers = Vec::new();
+    for mut command in commands {
+        workers.push(command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?);
     }
     // A worker prints a line when it is ready, starts when it gets one, and then prints its latencies.
     for worker in &mut workers {
@@ -201,11 +213,9 @@ fn run_round(bench: &Bench, writer: Writer, work: Work) -> Result<Round> {
     let lines = workers.iter_mut().map(read_line).collect::<Result<Vec<_>>>()?;
     let rate = reports as f64 / began.elapsed().as_secs_f64();
     for worker in &mut workers {
-        worker.wait()?;
+        ensure!(worker.wait()?.success(), "a worker failed");
     }
 
-    let landed = scene.text("a.txt").matches(&scene.text("body.txt")).count();
-    ensure!(landed == reports, "{}: {landed} reports landed", writer.kind());
     let mut latencies = Vec::new();
     for line in lines {
         latencies.extend(serde_json::from_str::<Vec<f64>>(&line)?);

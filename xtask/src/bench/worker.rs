@@ -15,9 +15,16 @@ use tsuiki_host::request::Complete;
 pub(super) fn work(arguments: &[String]) -> Result<()> {
     let [kind, numbers @ ..] = arguments else { bail!("no kind") };
     let numbers = numbers.iter().map(|it| it.parse()).collect::<Result<Vec<usize>, _>>()?;
-    let [first, count, threads, per_call] = numbers[..] else { bail!("not four numbers") };
+    let [mut first, mut count, threads, per_call] = numbers[..] else { bail!("not four numbers") };
     let body = &fs::read_to_string("body.txt")?;
-    let host = &(kind == "tsuiki").then(|| Host::open(Some("home".as_ref()))).transpose()?;
+    let host = &(kind != "baseline").then(|| Host::open(Some("home".as_ref()))).transpose()?;
+    if let Some(host) = host
+        && kind == "remote"
+    {
+        // A handle connects at its first call.
+        complete(host, body, first..first + 1, 1)?;
+        (first, count) = (first + 1, count - 1);
+    }
     println!("ready");
     io::stdin().read_line(&mut String::new())?;
 
@@ -60,7 +67,7 @@ fn complete(host: &Host, body: &str, tasks: Range<usize>, per_call: usize) -> Re
     Ok(latencies)
 }
 
-fn check_saved(done: Completed) -> Result<()> {
+pub(super) fn check_saved(done: Completed) -> Result<()> {
     ensure!(done.report.is_some_and(|it| it.state == State::Saved), "{:?}", done.warnings);
     Ok(())
 }
