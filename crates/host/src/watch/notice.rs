@@ -42,10 +42,10 @@ tsuiki_core::named_enum! {
         TargetSound = "TARGET_SOUND",
         /// Held reports were delivered.
         ReportAppended = "REPORT_APPENDED",
-        /// The store's copy of it had gone bad. The message says whether that was mended.
-        StoreDamaged = "STORE_DAMAGED",
         /// Something failed, and watching goes on.
         Failed = "FAILED",
+        /// The store's copy of it had gone bad. The message says whether that was mended.
+        StoreDamaged = "STORE_DAMAGED",
         /// The system tells of no changes in this folder, so it is polled.
         Polling = "POLLING",
         /// A relay has reached its server. The path is its home.
