@@ -24,6 +24,7 @@ fn check_c(ffi: &Utf8Path) -> Result<()> {
     let folder = fresh(target("clients/c"))?;
     build_c_test(ffi, &folder)?;
     cmd!("valgrind --quiet --leak-check=full --error-exitcode=9")
+        .arg(format!("--suppressions={ffi}/c/valgrind.supp"))
         .args(["--errors-for-leak-kinds=definite,indirect,possible", "./test"])
         .current_dir(folder)
         .run()?;

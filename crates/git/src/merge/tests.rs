@@ -35,6 +35,7 @@ fn clean(base: &[u8], ours: &[u8], theirs: &[u8]) -> Vec<u8> {
 
 /// Each case is the base, the two sides and the result. A digit stands for an entry.
 #[test]
+#[cfg_attr(windows, ignore = "needs git, which Wine lacks")]
 fn what_either_side_did_holds() {
     let spell = |short: &str| -> String {
         let part = |c: char| match c {
@@ -67,6 +68,7 @@ fn what_either_side_did_holds() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs git, which Wine lacks")]
 fn a_conflict_in_older_text_has_markers_in_each_encoding() {
     for encoding in [Encoding::Utf8, Encoding::ShiftJis, Encoding::Utf16Le] {
         let texts = ["古い\n".into(), format!("左\n{}", entry(2)), format!("右\n{}", entry(1))];
