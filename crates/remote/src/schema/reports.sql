@@ -85,7 +85,8 @@ BEGIN
     LOOP
         SELECT to_json(c) INTO receipt FROM tsuiki.receipts c WHERE report = report_id;
         EXIT WHEN FOUND OR waited_ms >= least(wait_ms, 100);
-        pause_ms := 3 + waited_ms / 4;
+        -- Each look wakes a process and costs more than an insert, so the pauses grow quickly.
+        pause_ms := least(4 + waited_ms / 2, 100 - waited_ms);
         PERFORM pg_sleep(pause_ms / 1000.0);
         waited_ms := waited_ms + pause_ms;
     END LOOP;
