@@ -4,6 +4,8 @@ mod cells;
 mod check;
 mod race;
 mod redact;
+#[cfg(unix)]
+mod remote;
 mod rotated;
 mod simulation;
 mod spool;
@@ -13,6 +15,8 @@ use std::time::{Instant, SystemTime};
 
 use anyhow::{Result, ensure};
 use cells::Cell;
+
+const REMOTE_REPORTS: u32 = 400;
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -28,9 +32,15 @@ pub(crate) struct Options {
     /// Runs of each cell with real kills
     #[arg(long, default_value_t = 1)]
     rounds: u64,
-    /// The small disk that this process was started on
+    /// Reports in the cell with a remote
+    #[arg(long, default_value_t = REMOTE_REPORTS, value_parser = clap::value_parser!(u32).range(100..))]
+    remote_reports: u32,
+    /// The small disk that this process was started on, or its folder in a network of its own
     #[arg(long, hide = true)]
     disk: Option<String>,
+    /// Be one worker of the cell with a remote
+    #[arg(long, hide = true)]
+    remote_worker: bool,
 }
 
 #[derive(Default, Clone, Copy)]
@@ -45,6 +55,12 @@ struct Tally {
     served: u64,
     /// How often one got it from another thread of its handle.
     shared: u64,
+    /// Of network links.
+    cuts: u64,
+    /// Claims of a task whose lease had run out.
+    takeovers: u64,
+    /// Why the cell did not run.
+    skipped: Option<&'static str>,
 }
 
 impl AddAssign for Tally {
@@ -55,6 +71,8 @@ impl AddAssign for Tally {
         self.batches += more.batches;
         self.served += more.served;
         self.shared += more.shared;
+        self.cuts += more.cuts;
+        self.takeovers += more.takeovers;
     }
 }
 
@@ -68,6 +86,10 @@ struct Failure {
 
 pub(crate) fn run(options: &Options) -> Result<()> {
     let seed = options.seed.unwrap_or(SystemTime::UNIX_EPOCH.elapsed()?.as_secs());
+    #[cfg(unix)]
+    if options.remote_worker {
+        return remote::work(seed);
+    }
     let cells: Vec<_> = (1..)
         .zip(cells::all())
         .filter(|(number, _)| options.cell.is_empty() || options.cell.contains(number))
@@ -81,11 +103,17 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         fault.run(seed, disk.as_ref())?;
         return Ok(());
     }
+    #[cfg(unix)]
+    if let (Some(folder), [(_, Cell::Remote)]) = (&options.disk, &cells[..]) {
+        return remote::run(seed, options.remote_reports as usize, folder.as_ref());
+    }
     let mut kinds = Vec::new();
     for (_, cell) in &cells {
         match cell {
             Cell::Real(race) => kinds.extend(race.kinds),
             Cell::Spool(_) | Cell::Redact => kinds.push(race::Kind::Cli),
+            #[cfg(unix)]
+            Cell::Remote => kinds.push(race::Kind::Cli),
             Cell::Simulated(_) | Cell::Forgetting => {}
         }
     }
@@ -102,12 +130,20 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         let seconds = start.elapsed().as_secs_f32();
         let name = describe(&cell, options);
         match result {
+            Ok(Tally { skipped: Some(why), .. }) => {
+                println!("{number:4}  {name:98} skipped: {why}")
+            }
             Ok(tally) => {
                 let Tally { reports, kills, batches, served, shared, .. } = tally;
                 println!("{number:4}  {name:74} {reports:7} {kills:6} {seconds:6.1}s  ok");
                 if batches > 0 {
                     println!(
                         "      group commit: {batches} batches, {served} processes and {shared} threads served"
+                    );
+                }
+                if let Tally { cuts: cuts @ 1.., takeovers, .. } = tally {
+                    println!(
+                        "      {cuts} links cut, {takeovers} leases taken over, no task under two live leases"
                     );
                 }
                 total += tally;
@@ -117,6 +153,9 @@ pub(crate) fn run(options: &Options) -> Result<()> {
                 print!("      repeat: cargo xtask matrix --cell {number} --seed {seed}");
                 if schedules > 0 {
                     print!(" --schedules {schedules}");
+                }
+                if options.remote_reports != REMOTE_REPORTS {
+                    print!(" --remote-reports {}", options.remote_reports);
                 }
                 println!();
                 failed += 1;
@@ -147,6 +186,9 @@ fn run_cell(number: usize, cell: &Cell, seed: u64, options: &Options) -> Result<
             race::forgetting::run(seed).map_err(|error| Failure { seed, schedules: 0, error })
         }
         Cell::Redact => redact::run(seed).map_err(|error| Failure { seed, schedules: 0, error }),
+        #[cfg(unix)]
+        Cell::Remote => remote::run_as_cell(number, seed, options.remote_reports)
+            .map_err(|error| Failure { seed, schedules: 0, error }),
         Cell::Spool(fault) => {
             fault.run_as_cell(number, seed).map_err(|error| Failure { seed, schedules: 0, error })
         }
@@ -162,6 +204,8 @@ fn describe(cell: &Cell, options: &Options) -> String {
         Cell::Real(race) => race.to_string(),
         Cell::Forgetting => "Cli, 2 files, StepKills, a store lost, cut or rolled back".into(),
         Cell::Redact => redact::NAME.into(),
+        #[cfg(unix)]
+        Cell::Remote => remote::NAME.into(),
         Cell::Spool(fault) => fault.to_string(),
         Cell::Simulated(simulation) => {
             let schedules = options.schedules.unwrap_or(simulation.default_schedules());

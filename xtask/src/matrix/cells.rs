@@ -11,6 +11,9 @@ pub(super) enum Cell {
     Redact,
     /// A store that is lost or rolled back.
     Forgetting,
+    /// Workers on other machines, through PostgreSQL.
+    #[cfg(unix)]
+    Remote,
 }
 
 const KIB: usize = 1 << 10;
@@ -67,5 +70,7 @@ pub(super) fn all() -> Vec<Cell> {
         Real(Race { kinds: &[Thread, Cli], writers: 8, files: 2, reports: 240, largest: 4 * KIB, fault: Fault::Rotations }),
         Real(Race { kinds: &[Cli], writers: 8, files: 1, reports: 160, largest: 4 * KIB, fault: Fault::KilledRotations }),
         Simulated(Simulation::Rotation),
+        #[cfg(unix)]
+        Cell::Remote,
     ]
 }
