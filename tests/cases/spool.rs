@@ -24,6 +24,7 @@ fn command(s: &Scene, line: &str) -> Command {
     let mut command = s.command(line);
     fs::create_dir_all(s.path("tmp")).unwrap();
     command.envs(["TMPDIR", "TMP"].map(|name| (name, s.path("tmp"))));
+    command.env("LOCALAPPDATA", s.path("user"));
     command
 }
 
@@ -158,8 +159,7 @@ fn a_full_home_sends_the_report_to_the_next_folder() {
         stop(&s, "hook", &format!("{writes},commit=full")).exited(1);
         let files = spool_files(&s);
         assert_eq!(files.len(), 1);
-        // On Windows the user's folders are not found by way of the environment alone.
-        assert!(cfg!(windows) || files[0].starts_with(s.path(folder)), "{files:?}");
+        assert!(files[0].starts_with(s.path(folder)), "{files:?}");
         assert_once_after_flush(&s, "a.txt", TEXT);
     }
 }

@@ -54,7 +54,11 @@ pub(crate) fn set_store_aside(home: &Home) -> Result<Utf8PathBuf> {
         // The database last: a log must never be left beside a new one.
         for suffix in ["-wal", "-shm", ""] {
             match fs::rename(format!("{store}{suffix}"), format!("{kept}{suffix}")) {
-                Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+                Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                    // Only if nothing was moved, as when Windows finds the store in use.
+                    let _ = fs::remove_dir(&folder);
+                    return Err(error);
+                }
                 _ => {}
             }
         }
