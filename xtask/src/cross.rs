@@ -50,10 +50,27 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     std::fs::create_dir_all(&prefix)?;
     quietly("wineserver --persistent")?;
     quietly("wine wineboot --init")?;
-    let tested =
-        cargo(&format!("test --no-fail-fast --tests {windows}")).args(&options.filter).run();
+    let tests = || cargo(&format!("test --no-fail-fast --tests {windows}"));
+    let tested = run_tests(tests, options.filter.as_deref());
     quietly("wineserver --kill")?;
     tested
+}
+
+/// Once in some thousand tries Wine fails to start a process, with `ERROR_INTERNAL_ERROR`. If that
+/// is all that went wrong, the tests that met it get a second run.
+fn run_tests(tests: impl Fn() -> Command, filter: Option<&str>) -> Result<()> {
+    let output = tests().args(filter).stderr(Stdio::inherit()).output()?;
+    let log = String::from_utf8_lossy(&output.stdout);
+    print!("{log}");
+    if output.status.success() {
+        return Ok(());
+    }
+    let failures: Vec<_> = log.split("\n---- ").skip(1).collect();
+    let all_ended = log.matches("\nrunning ").count() == log.matches("\ntest result: ").count();
+    let is_wines = |failure: &&str| failure.contains("Os { code: 1359,");
+    ensure!(all_ended && !failures.is_empty() && failures.iter().all(is_wines), "tests failed");
+    let names = failures.iter().filter_map(|failure| failure.split(' ').next());
+    tests().args(["--", "--exact"]).args(names).run()
 }
 
 /// The source of this compiler's standard library, from rustup or else from conda-forge.
