@@ -15,7 +15,16 @@ const BATCH_LENGTH = 4 << 20;
 /** A batch that takes this many milliseconds is stuck, as on a lock, and one more starts beside it. */
 const PATIENCE = 1000;
 
+/** koffi gives each call a stack of 128 KiB, which a debug build of the library overflows. */
+const STACK_SIZE = 1 << 20;
+
 function load() {
+  try {
+    const config = koffi.config();
+    if ((config.async_stack_size ?? 0) < STACK_SIZE) koffi.config({ ...config, async_stack_size: STACK_SIZE });
+  } catch {
+    // The program has loaded another library, after which koffi's settings are fixed.
+  }
   const unix = process.platform === "darwin" ? "libtsuiki.dylib" : "libtsuiki.so";
   const name = process.platform === "win32" ? "tsuiki.dll" : unix;
   const bundled = fileURLToPath(new URL(name, import.meta.url));

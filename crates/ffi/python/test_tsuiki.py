@@ -89,7 +89,7 @@ class Wrapper(unittest.TestCase):
         with self.assertRaises(TsuikiError) as raised:
             host.show_task("none")
         self.assertEqual(raised.exception.code, "TASK_NOT_FOUND")
-        self.assertRaises(TsuikiError, Host, self.file)
+        self.assertRaises(TsuikiError, Host, moved)
         self.assertRegex(version(), r"^\d+\.")
 
     def test_a_task_whose_lease_ran_out_goes_to_another_worker(self) -> None:
