@@ -1,3 +1,4 @@
+mod from_cache;
 #[cfg(unix)]
 mod in_git;
 #[cfg(unix)]

@@ -10,6 +10,7 @@ use tsuiki_host::Home;
 use tsuiki_host::reply::Check;
 
 use crate::Tool;
+use crate::program::Program;
 use crate::setup::check_hooks;
 
 const CHECKS: &[fn(&Subject<'_>) -> Vec<Check>] = &[on_trouble, guard, hooks];
@@ -26,7 +27,7 @@ pub struct Checkup {
 
 struct Subject<'a> {
     home: &'a Home,
-    program: &'a Utf8Path,
+    program: &'a Program,
 }
 
 /// Checks the home, the guard, and the hooks of the user and of the working directory. `program`
@@ -37,6 +38,7 @@ pub fn doctor(home: &Home, program: &Utf8Path) -> Checkup {
         // It is likely mistyped, and the other fixes would point the hooks at it.
         checks.truncate(1);
     } else {
+        let program = &Program::new(home, program);
         checks.extend(CHECKS.iter().flat_map(|check| check(&Subject { home, program })));
     }
     Checkup { ok: !checks.iter().any(Check::is_problem), checks }
@@ -79,7 +81,12 @@ fn guard(_: &Subject<'_>) -> Vec<Check> {
 
 fn hooks(Subject { home, program }: &Subject<'_>) -> Vec<Check> {
     let mut checks: Vec<_> =
-        Tool::ALL.iter().flat_map(|&tool| check_hooks(home, tool, program)).collect();
+        Tool::ALL.iter().flat_map(|&tool| check_hooks(home, tool, program.path())).collect();
+    if program.path().exists() && program.needs_copying() {
+        let finding = format!("they run {}, which is another build of tsuiki", program.path());
+        let fix = format!("run {} again", home.command_line(&["init"]));
+        checks.push(Check::note("hooks", finding, fix));
+    }
     if checks.is_empty() {
         let fix =
             format!("for interactive sessions, run {}", home.command_line(&["setup", "TOOL"]));

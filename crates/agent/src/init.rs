@@ -11,6 +11,7 @@ pub use step::Step;
 use tsuiki_git::Repo;
 use tsuiki_host::{Code, Home, Result, Target, real_path};
 
+use crate::program::Program;
 use crate::setup::{Installed, installed};
 use crate::{Audited, GitSetup, Setup, Tool, When, audit, setup, setup_git};
 
@@ -19,7 +20,7 @@ use crate::{Audited, GitSetup, Setup, Tool, When, audit, setup, setup_git};
 pub struct Init {
     /// A folder of the project.
     pub folder: Utf8PathBuf,
-    /// The `tsuiki` program that the hooks run.
+    /// The `tsuiki` program that the hooks run, or that is copied for them if it is in a cache.
     pub program: Utf8PathBuf,
     /// The report file, in place of the one that would be found.
     pub file: Option<Utf8PathBuf>,
@@ -49,7 +50,7 @@ pub struct Plan {
     /// What is left to do.
     pub hints: Vec<String>,
     #[serde(skip)]
-    program: Utf8PathBuf,
+    program: Program,
 }
 
 impl Plan {
@@ -64,7 +65,7 @@ impl Plan {
             audit: None,
             warnings: Vec::new(),
             hints: Vec::new(),
-            program: request.program.clone(),
+            program: Program::new(home, &request.program),
         };
         let targets = home.targets()?;
         let record = Record::load(home, &plan.project);
@@ -83,6 +84,9 @@ impl Plan {
         };
         let session = choose::session(&plan.project, &file, &targets, &hooked);
         plan.add_file(home, &file, &session, &targets)?;
+        if plan.program.needs_copying() {
+            plan.steps.push(Step::CopyProgram { path: plan.program.path().to_owned() });
+        }
         plan.add_git(home, &file)?;
         let tools = choose::tools(&plan.project, &request.tools, &hooked);
         if tools.is_empty() {
@@ -185,7 +189,7 @@ impl Plan {
                 hooks.path
             ));
         }
-        if let Ok(Some(own)) = installed(&Setup::new(tool, self.program.clone())) {
+        if let Ok(Some(own)) = installed(&Setup::new(tool, self.program.path().to_owned())) {
             self.warnings.push(format!(
                 "the hooks in {} run here too, and may file a report elsewhere; {} takes them out",
                 own.path,
@@ -215,10 +219,10 @@ impl Plan {
     }
 
     fn hooks_request(&self, tool: Tool) -> Setup {
-        Setup::new(tool, self.program.clone()).project(&self.project)
+        Setup::new(tool, self.program.path().to_owned()).project(&self.project)
     }
 
     fn git_request(&self) -> GitSetup {
-        GitSetup::new(&self.project, &self.program)
+        GitSetup::new(&self.project, self.program.path())
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! - [`run`] starts an agent with those files read-only, and files its final message.
 //! - [`hook`] serves the hooks of each [`Tool`], and [`setup`] installs them.
-//! - [`serve_mcp`] is for tools without hooks.
+//! - `serve_mcp` is for tools without hooks. It comes with the default feature `mcp`.
 //! - [`setup_git`] makes the files in a repository follow git.
 //! - [`audit`] finds the instructions that tell agents to write the files themselves.
 //! - [`doctor`] checks the home, the guard and the installed hooks.
@@ -16,7 +16,10 @@ pub mod git;
 mod hook;
 #[doc(hidden)]
 pub mod init;
+#[cfg(feature = "mcp")]
 mod mcp;
+#[doc(hidden)]
+pub mod program;
 mod run;
 mod setup;
 mod tool;
@@ -26,6 +29,7 @@ pub use doctor::{Checkup, doctor};
 #[doc(inline)]
 pub use git::{GitChanges, GitSetup, setup_git};
 pub use hook::{Hook, HookReply, Hooked, When, hook};
+#[cfg(feature = "mcp")]
 pub use mcp::serve_mcp;
 pub use run::{Guard, Ran, Run, read_killed_runs, run};
 pub use setup::{Settings, Setup, SetupWatch, setup, setup_watch};

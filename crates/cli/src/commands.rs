@@ -5,14 +5,18 @@
 
 mod agents;
 mod backup;
+#[cfg(feature = "completions")]
 mod completions;
 mod doctor;
 mod git;
 mod init;
+#[cfg(not(all(feature = "completions", feature = "mcp", feature = "remote")))]
+mod left_out;
 mod log;
 mod rebuild;
 mod recovery;
 mod redact;
+#[cfg(feature = "remote")]
 mod remote;
 mod reports;
 mod run;
@@ -89,13 +93,16 @@ pub(crate) enum Command {
     /// Check each file whenever it changes, until interrupted
     Watch,
     /// Set up a PostgreSQL server for agents on many machines
+    #[cfg(feature = "remote")]
     #[command(subcommand)]
     Remote(remote::RemoteCommand),
     /// Deliver the remote's reports to this machine's files, until interrupted
+    #[cfg(feature = "remote")]
     Relay(remote::RelayArgs),
     /// Act on an agent tool's hook, whose JSON is on stdin
     Hook(agents::HookArgs),
     /// Serve MCP on stdin and stdout
+    #[cfg(feature = "mcp")]
     Mcp(agents::SessionArgs),
     /// Set up an agent tool's hooks, a git repository, or a service that watches
     Setup(setup::SetupArgs),
@@ -107,7 +114,11 @@ pub(crate) enum Command {
     /// Check the home, the file systems, the guard and the hooks, and name each fix
     Doctor,
     /// Print completions for a shell
+    #[cfg(feature = "completions")]
     Completions(completions::CompletionsArgs),
+    #[cfg(not(all(feature = "completions", feature = "mcp", feature = "remote")))]
+    #[command(flatten)]
+    LeftOut(left_out::LeftOut),
 }
 
 impl Command {
@@ -131,20 +142,33 @@ impl Command {
             Self::Rebuild => rebuild::rebuild(context),
             Self::Backup(args) => backup::run(context, args),
             Self::Watch => status::watch(context),
+            #[cfg(feature = "remote")]
             Self::Remote(command) => remote::run(context, command),
+            #[cfg(feature = "remote")]
             Self::Relay(args) => remote::relay(context, args),
             Self::Hook(args) => agents::hook(context, args),
+            #[cfg(feature = "mcp")]
             Self::Mcp(args) => agents::mcp(context, args),
             Self::Setup(args) => setup::setup(context, args),
             Self::Git(command) => git::run(context, command),
             Self::Audit(args) => agents::audit(context, args),
             Self::Doctor => doctor::doctor(context),
+            #[cfg(feature = "completions")]
             Self::Completions(args) => completions::print(args),
+            #[cfg(not(all(feature = "completions", feature = "mcp", feature = "remote")))]
+            Self::LeftOut(command) => Err(command.error().into()),
         }
     }
 
     /// Whether an agent tool reads stdout, so that not even a JSON error may be printed there.
     pub(crate) fn reserves_stdout(&self) -> bool {
-        matches!(self, Self::Hook(_) | Self::Mcp(_))
+        match self {
+            Self::Hook(_) => true,
+            #[cfg(feature = "mcp")]
+            Self::Mcp(_) => true,
+            #[cfg(not(feature = "mcp"))]
+            Self::LeftOut(left_out::LeftOut::Mcp(_)) => true,
+            _ => false,
+        }
     }
 }

@@ -33,7 +33,15 @@ impl tsuiki_host {
         without_handle(home, |home| {
             let host = Arc::new(match remote.map(CStr::to_str) {
                 None => Host::open(home)?,
+                #[cfg(feature = "remote")]
                 Some(Ok(url)) => Host::open_remote(home, url)?,
+                #[cfg(not(feature = "remote"))]
+                Some(Ok(url)) if url.trim().is_empty() => Host::open(home)?,
+                #[cfg(not(feature = "remote"))]
+                Some(Ok(_)) => {
+                    let hint = "build libtsuiki with the `remote` feature";
+                    return Err(invalid("this build has no remotes", hint));
+                }
                 Some(Err(_)) => {
                     return Err(invalid("remote is not UTF-8", "pass the URL as UTF-8"));
                 }

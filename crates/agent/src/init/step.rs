@@ -30,6 +30,9 @@ pub enum Step {
         path: Utf8PathBuf,
         session: String,
     },
+    CopyProgram {
+        path: Utf8PathBuf,
+    },
     SetUpGit,
     /// With no `when`, the hooks keep theirs.
     SetUpHooks {
@@ -64,6 +67,10 @@ impl Step {
                 let mut request = AddTarget::new(path);
                 request.sessions = vec![session];
                 host()?.add_target(&request)?.warnings
+            }
+            Self::CopyProgram { .. } => {
+                plan.program.keep(home)?;
+                Vec::new()
             }
             Self::SetUpGit => {
                 let targets = home.targets()?;
@@ -129,6 +136,9 @@ impl fmt::Display for Step {
             }
             Self::AddSession { path, .. } => {
                 write!(f, "append reports to {path}, with the settings that it has")
+            }
+            Self::CopyProgram { path } => {
+                write!(f, "copy tsuiki out of its package cache to {path}, for the hooks to run")
             }
             Self::SetUpGit => write!(f, "set up git's hooks, merge driver and .gitattributes"),
             Self::SetUpHooks { tool, when: Some(_) } => {

@@ -5,7 +5,7 @@ use std::io::Write;
 use camino::Utf8PathBuf;
 use clap::Args;
 use tsuiki_agent::{Audited, Hook, HookReply, Source, Tool, When};
-use tsuiki_host::{Host, input};
+use tsuiki_host::input;
 
 use super::reports::is_refused;
 use crate::context::Context;
@@ -59,9 +59,10 @@ pub(super) fn hook(context: &Context, args: HookArgs) -> Result {
     }
 }
 
+#[cfg(feature = "mcp")]
 pub(super) fn mcp(context: &Context, args: SessionArgs) -> Result {
     // Not `context.host()`, whose progress bar would draw over the agent tool's screen.
-    let host = Host::open(context.home_option.as_deref())?;
+    let host = tsuiki_host::Host::open(context.home_option.as_deref())?;
     tsuiki_agent::serve_mcp(host, args.session.as_deref())?;
     Ok(Exit::Done)
 }

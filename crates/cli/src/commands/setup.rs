@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use camino::Utf8PathBuf;
 use clap::Args;
+use tsuiki_agent::program::Program;
 use tsuiki_agent::{GitSetup, Settings, Setup, SetupWatch, Tool, When};
 use tsuiki_host::{Code, Error};
 
@@ -78,7 +79,8 @@ pub(super) fn setup(context: &Context, args: SetupArgs) -> Result {
 }
 
 fn hooks(context: &Context, tool: Tool, args: SetupArgs) -> Result {
-    let mut request = Setup::new(tool, this_program()?).dry_run(args.dry_run).remove(args.remove);
+    let program = lasting_program(context, &args)?;
+    let mut request = Setup::new(tool, program).dry_run(args.dry_run).remove(args.remove);
     request.session = args.session;
     request.when = args.when;
     request.subagents = args.subagents;
@@ -90,15 +92,27 @@ fn hooks(context: &Context, tool: Tool, args: SetupArgs) -> Result {
 }
 
 fn git(context: &Context, args: &SetupArgs) -> Result {
-    let request = GitSetup::new(".", this_program()?).dry_run(args.dry_run).remove(args.remove);
+    let program = lasting_program(context, args)?;
+    let request = GitSetup::new(".", program).dry_run(args.dry_run).remove(args.remove);
     context.output.reply(&tsuiki_agent::setup_git(&context.home()?, &request)?);
     Ok(Exit::Done)
 }
 
 fn watch(context: &Context, args: &SetupArgs) -> Result {
-    let request = SetupWatch::new(this_program()?).dry_run(args.dry_run).remove(args.remove);
+    let program = lasting_program(context, args)?;
+    let request = SetupWatch::new(program).dry_run(args.dry_run).remove(args.remove);
     context.output.reply(&tsuiki_agent::setup_watch(&context.home()?, &request)?);
     Ok(Exit::Done)
+}
+
+/// This program, or a copy of it in the home if it runs from a package cache.
+fn lasting_program(context: &Context, args: &SetupArgs) -> Result<Utf8PathBuf> {
+    let home = context.home()?;
+    let program = Program::new(&home, &this_program()?);
+    if !args.dry_run && !args.remove {
+        program.keep(&home)?;
+    }
+    Ok(program.path().to_owned())
 }
 
 pub(super) fn this_program() -> Result<Utf8PathBuf> {

@@ -58,11 +58,8 @@ impl Host {
 
     fn connect(home: Home, creates_store: bool) -> Result<Self> {
         if cfg!(not(feature = "remote")) && home.has_remote() {
-            let hint = "turn on the `remote` feature of tsuiki-host, or unset the variable";
-            return Err(Error::invalid(
-                "TSUIKI_REMOTE is set, and this build has no remotes",
-                hint,
-            ));
+            let hint = "build with the `remote` feature, or leave out --remote and TSUIKI_REMOTE";
+            return Err(Error::invalid("a remote is set, and this build has no remotes", hint));
         }
         let host = Self {
             #[cfg(feature = "remote")]
