@@ -210,7 +210,7 @@ pub(crate) fn replace(path: &Utf8Path, content: impl AsRef<[u8]>) -> io::Result<
     if let Ok(old) = path.metadata() {
         file.as_file().set_permissions(old.permissions())?;
     }
-    file.as_file().sync_all()?;
+    tsuiki_host::sync_all(file.as_file())?;
     file.persist(path)?;
     Ok(())
 }

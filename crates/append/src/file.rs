@@ -1,5 +1,5 @@
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::ops::Range;
 
 use tsuiki_core::fault::{self, Op};
@@ -126,9 +126,10 @@ impl ReportFile {
 
     /// Writes all of `bytes`. The OS may take them in several parts, and a writer that ignores the
     /// lock may get in between two. The caller finds that out by reading back.
-    pub(crate) fn write(&self, mut writer: &File, mut bytes: &[u8]) -> Result<(), Error> {
+    pub(crate) fn write(&self, writer: &File, mut bytes: &[u8]) -> Result<(), Error> {
         while !bytes.is_empty() {
-            match fault::perform(Op::Write(&self.path), || writer.write(fault::writable(bytes))) {
+            let write = || os::write(writer, fault::writable(bytes));
+            match fault::perform(Op::Write(&self.path), write) {
                 Ok(0) => return Err(self.error(io::Error::from(io::ErrorKind::WriteZero))),
                 Ok(count) => bytes = &bytes[count..],
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
@@ -139,7 +140,7 @@ impl ReportFile {
     }
 
     pub(crate) fn sync_through(&self, file: &File) -> Result<(), Error> {
-        fault::perform(Op::Sync(&self.path), || file.sync_data())
+        fault::perform(Op::Sync(&self.path), || os::sync_data(file))
             .map_err(|error| self.error(ErrorKind::Sync(error)))
     }
 

@@ -30,7 +30,7 @@ pub use file::ReportFile;
 pub use lock::Lock;
 pub use mend::Mender;
 #[doc(hidden)]
-pub use os::{Mount, MountKind, sync_folder};
+pub use os::{Mount, MountKind, sync_all, sync_data, sync_folder};
 pub use tsuiki_core::{AllowedPath, Allowlist};
 
 /// Appends `bytes` to the file at `path`, creating it if need be, and returns where they stand.

@@ -7,15 +7,17 @@ mod mount;
 #[cfg_attr(windows, path = "os/windows.rs")]
 mod native;
 mod ownership;
+#[cfg(any(windows, test))]
+mod windows_rules;
 
 use std::fs::File;
 
 use camino::Utf8Path;
 pub use mount::{Mount, MountKind};
-pub use native::sync_folder;
 pub(crate) use native::{
-    SYNC_NEEDS_WRITER, TIMES_SETTLE_AT_CLOSE, open_lock, read_exact_at, stamp, sync_name,
+    SYNC_NEEDS_WRITER, TIMES_SETTLE_AT_CLOSE, open_lock, read_exact_at, stamp, sync_name, write,
 };
+pub use native::{sync_all, sync_data, sync_folder};
 pub(crate) use ownership::{ownership, set_ownership};
 use tsuiki_core::Stamp;
 

@@ -114,3 +114,37 @@ fn a_link_in_any_component_is_refused_and_nothing_is_created() {
     }
     assert_eq!(fs::read_dir(folder.path.join("real")).unwrap().count(), 0);
 }
+
+/// Wine keeps such a lock only against other locks, so there the write never has to wait.
+#[cfg(windows)]
+#[test]
+fn a_shared_lock_on_the_file_is_waited_out() {
+    let folder = Folder::new();
+    let path = folder.file("history\n");
+    let reader = fs::File::open(path.as_str()).unwrap();
+    reader.lock_shared().unwrap();
+    std::thread::spawn(move || {
+        std::thread::sleep(Duration::from_millis(300));
+        reader.unlock().unwrap();
+    });
+    assert_eq!(append(&path, b"new\n").unwrap(), 8..12);
+}
+
+#[cfg(windows)]
+#[test]
+fn a_junction_is_refused_and_nothing_is_created() {
+    let folder = Folder::new();
+    let (real, link) = (folder.path.join("real"), folder.path.join("link"));
+    fs::create_dir(&real).unwrap();
+    let mut mklink = std::process::Command::new("cmd");
+    mklink.args(["/c", "mklink", "/J", link.as_str(), real.as_str()]).output().unwrap();
+    if !link.is_symlink() {
+        // Wine 8 has none. `eprintln!` would be captured.
+        let note = b"skipped: this system cannot make a junction\n";
+        return std::io::Write::write_all(&mut std::io::stderr(), note).unwrap();
+    }
+    for name in ["link/a.txt", "link/deeper/a.txt"] {
+        assert!(matches!(append(&folder.allow(name), b"x").unwrap_err().kind, ErrorKind::Link));
+    }
+    assert_eq!(fs::read_dir(real).unwrap().count(), 0);
+}

@@ -46,6 +46,8 @@ pub use error::{Code, Error};
 pub use home::real_path;
 pub use home::{Home, OnChange, Progress, Target, UnknownZone, Zone};
 pub use inspect::{Change, Diagnosis};
+#[doc(hidden)]
+pub use tsuiki_append::sync_all;
 pub use tsuiki_core::{
     Encoding, Format, Meta, MetaError, MetaValue, Newline, Outcome, Period, Reason, ReportId,
     Rotate, RotateError, Task, TaskStatus, Template, TemplateError, Timestamp,

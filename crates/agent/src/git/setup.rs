@@ -209,7 +209,7 @@ fn replace(path: &Utf8Path, bytes: &[u8], new_mode: u32) -> io::Result<()> {
     if let Ok(old) = path.metadata() {
         file.as_file().set_permissions(old.permissions())?;
     }
-    file.as_file().sync_all()?;
+    tsuiki_host::sync_all(file.as_file())?;
     file.persist(path)?;
     Ok(())
 }

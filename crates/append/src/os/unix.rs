@@ -1,5 +1,5 @@
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::{FileExt, MetadataExt};
 
@@ -120,6 +120,45 @@ pub(crate) fn read_exact_at(file: &File, bytes: &mut [u8], offset: u64) -> io::R
     file.read_exact_at(bytes, offset)
 }
 
+pub(crate) fn write(mut file: &File, bytes: &[u8]) -> io::Result<usize> {
+    file.write(bytes)
+}
+
+/// [`File::sync_data`], with a fallback on macOS.
+pub fn sync_data(file: &File) -> io::Result<()> {
+    with_fallback(file, file.sync_data())
+}
+
+/// [`File::sync_all`], with a fallback on macOS.
+pub fn sync_all(file: &File) -> io::Result<()> {
+    with_fallback(file, file.sync_all())
+}
+
+/// On macOS the standard library syncs with `F_FULLFSYNC`, which also flushes the drive's cache.
+fn with_fallback(file: &File, synced: io::Result<()>) -> io::Result<()> {
+    if cfg!(target_vendor = "apple") { or_plain_fsync(file, synced) } else { synced }
+}
+
+/// Where a file system lacks the sync that was tried, as SMB lacks `F_FULLFSYNC`, a plain `fsync`
+/// is the most that can be had. Any other failure stands, since a second sync could succeed
+/// without writing what the first one lost.
+fn or_plain_fsync(file: &File, synced: io::Result<()>) -> io::Result<()> {
+    match synced {
+        Err(error) if is_unsupported(&error) => {
+            Ok(rustix::io::retry_on_intr(|| rustix::fs::fsync(file))?)
+        }
+        synced => synced,
+    }
+}
+
+/// Whether a sync was never tried, as opposed to tried and failed. File systems differ in how
+/// they say so.
+fn is_unsupported(error: &io::Error) -> bool {
+    const UNSUPPORTED: [Errno; 6] =
+        [Errno::INVAL, Errno::NOTSUP, Errno::OPNOTSUPP, Errno::NOSYS, Errno::NOTTY, Errno::BADF];
+    Errno::from_io_error(error).is_some_and(|errno| UNSUPPORTED.contains(&errno))
+}
+
 pub(crate) fn sync_name(path: &Utf8Path) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     sync_open_folder(rustix::fs::open(folder.as_str(), FOLDER, Mode::empty())?.into())
@@ -133,12 +172,8 @@ pub fn sync_folder(folder: &Utf8Path) -> io::Result<()> {
 /// Some file systems, such as VirtualBox's shared folders, cannot sync a folder at all. No retry
 /// would do better, so that is no failure. A sync that was tried and failed is one.
 fn sync_open_folder(folder: File) -> io::Result<()> {
-    const UNSUPPORTED: [Errno; 6] =
-        [Errno::INVAL, Errno::NOTSUP, Errno::OPNOTSUPP, Errno::NOSYS, Errno::NOTTY, Errno::BADF];
-    match folder.sync_all() {
-        Err(error) if Errno::from_io_error(&error).is_some_and(|it| UNSUPPORTED.contains(&it)) => {
-            Ok(())
-        }
+    match sync_all(&folder) {
+        Err(error) if is_unsupported(&error) => Ok(()),
         synced => synced,
     }
 }
@@ -172,6 +207,24 @@ mod tests {
         sync_folder("/proc/sys".into()).unwrap();
         sync_name("/proc/sys/kernel".into()).unwrap();
         assert!(sync_folder("/proc/none".into()).is_err());
+    }
+
+    #[test]
+    fn only_a_sync_that_is_not_supported_gives_way_to_fsync() {
+        let after = |file: &File, errno: Errno| {
+            or_plain_fsync(file, Err(errno.into())).map_err(|error| Errno::from_io_error(&error))
+        };
+        let file = tempfile::tempfile().unwrap();
+        // The answers of SMB, WebDAV and a raw device to `F_FULLFSYNC`.
+        for errno in [Errno::NOTSUP, Errno::INVAL, Errno::NOTTY] {
+            assert_eq!(after(&file, errno), Ok(()));
+        }
+        for errno in [Errno::IO, Errno::NOSPC, Errno::DQUOT] {
+            assert_eq!(after(&file, errno), Err(Some(errno)));
+        }
+        // The `fsync` is really made: a pipe refuses it.
+        let pipe = File::from(OwnedFd::from(io::pipe().unwrap().1));
+        assert!(after(&pipe, Errno::NOTTY).is_err_and(|errno| errno != Some(Errno::NOTTY)));
     }
 
     #[test]

@@ -84,7 +84,7 @@ impl Partial {
 
     /// Gives it the name `goal`, which must be free, and returns its size.
     fn finish(self, goal: &Utf8Path) -> io::Result<u64> {
-        self.file.as_file().sync_all()?;
+        tsuiki_append::sync_all(self.file.as_file())?;
         let file = self.file.persist_noclobber(goal)?;
         sync_name(goal)?;
         Ok(file.metadata()?.len())

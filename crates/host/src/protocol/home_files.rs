@@ -40,7 +40,7 @@ pub(crate) fn save_config(home: &Home, draft: Draft<'_>) -> Result<()> {
         let mut file = File::create(&new)?;
         keep_private(&new)?;
         file.write_all(draft.text().as_bytes())?;
-        file.sync_all()?;
+        tsuiki_append::sync_all(&file)?;
         fs::rename(&new, &path)?;
         sync_name(&path)
     };

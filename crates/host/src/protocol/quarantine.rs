@@ -42,7 +42,8 @@ impl LockedTarget<'_> {
             if let Some(earlier) = self.earlier_copy(digest)?.filter(|it| it.name != new_name) {
                 return Ok(earlier);
             }
-            fault::perform(Op::Sync(new_path), || copy.sync_data()).map_err(failed)?;
+            fault::perform(Op::Sync(new_path), || tsuiki_append::sync_data(&copy))
+                .map_err(failed)?;
             fault::perform(Op::SyncName(new_path), || sync_name(new_path)).map_err(failed)?;
             Ok(Quarantined { name: new_name, digest })
         };

@@ -33,7 +33,7 @@ pub(crate) fn relay_id(home: &Home) -> Result<String> {
         let new = path.with_extension("new");
         let mut file = File::create(&new)?;
         file.write_all(text.as_bytes())?;
-        file.sync_all()?;
+        tsuiki_append::sync_all(&file)?;
         fs::rename(&new, &path)?;
         sync_name(&path).map(|()| text)
     };

@@ -37,7 +37,7 @@ impl LockedTarget<'_> {
             let new = path.with_extension("new");
             let mut file = File::create(&new)?;
             file.write_all(Attempt::new_ticket().to_string().as_bytes())?;
-            file.sync_data()?;
+            tsuiki_append::sync_data(&file)?;
             fs::rename(&new, &path)?;
             sync_name(&path)
         };

@@ -78,6 +78,6 @@ fn erase_in(path: &Utf8Path, secret: &Secret) -> Result<bool> {
         },
     )?;
     // Even if nothing changed: an interrupted redaction may have written and not synced.
-    fault::perform(Op::Sync(path), || file.sync_data()).map_err(failed)?;
+    fault::perform(Op::Sync(path), || tsuiki_append::sync_data(file)).map_err(failed)?;
     Ok(changed)
 }

@@ -117,7 +117,7 @@ impl SpoolFile {
     }
 
     pub(super) fn sync(&self) -> io::Result<()> {
-        fault::perform(Op::Sync(&self.path), || self.file.sync_data())
+        fault::perform(Op::Sync(&self.path), || tsuiki_append::sync_data(&self.file))
     }
 
     /// Durably, or a power loss would bring back its text, and have its outcome recorded again.
