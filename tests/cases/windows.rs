@@ -49,3 +49,20 @@ fn run_finds_a_cmd_launcher() {
     assert_eq!(run.env("PATH", s.path("bin")).output().unwrap().status.code(), Some(3));
     assert_eq!(s.count("a.txt", "Launched with two words."), 1);
 }
+
+#[test]
+fn a_new_default_home_is_local_and_a_roaming_one_is_still_found() {
+    let s = scene();
+    let run = |line: &str| {
+        let mut command = s.command(&format!("--json {line}"));
+        command.envs([("APPDATA", s.path("roaming")), ("LOCALAPPDATA", s.path("local"))]);
+        command.env_remove("TSUIKI_HOME");
+        Scene::feed(command, "").exited(0).json
+    };
+    run("task add --id t --title Work");
+    assert!(s.path("local/tsuiki/tsuiki.db").exists() && !s.path("roaming").exists());
+
+    std::fs::rename(s.path("local"), s.path("roaming")).unwrap();
+    assert_eq!(run("complete t --summary Done.")["report"]["state"], "saved");
+    assert!(!s.path("local/tsuiki").exists());
+}

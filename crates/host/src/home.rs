@@ -1,6 +1,7 @@
 //! The folder that holds the config, the store, locks and quarantined text.
 
 mod config;
+mod default;
 mod draft;
 mod hints;
 mod mask;
@@ -46,7 +47,8 @@ pub struct Home {
 }
 
 impl Home {
-    /// `folder`, else `TSUIKI_HOME`, else `tsuiki` in the user's data folder. Creates nothing.
+    /// `folder`, else `TSUIKI_HOME`, else `tsuiki` in the user's data folder: on Windows the local
+    /// one, unless the home is in the roaming one already. Creates nothing.
     ///
     /// It is never searched for from the working directory, where an agent or a cloned repository
     /// could plant an allowlist.
@@ -56,7 +58,7 @@ impl Home {
             (Some(folder), _) => folder.into(),
             (None, Some(folder)) if !folder.is_empty() => folder.into(),
             (None, _) => match etcetera::choose_base_strategy() {
-                Ok(folders) => folders.data_dir().join("tsuiki"),
+                Ok(folders) => default::folder(&folders),
                 Err(error) => return Err(Error::invalid(&error, hint).caused_by(error)),
             },
         };
