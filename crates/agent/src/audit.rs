@@ -16,7 +16,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use passages::{Finder, Passage, Weight};
 use places::Place;
 use serde::Serialize;
-pub use suggest::{ReportFile, likely_report_files};
+pub(crate) use suggest::likely_report_files;
 use tsuiki_host::{Code, Encoding, Error, Home, Result, real_path};
 
 /// The largest file that is read. Instructions and source files are far smaller.

@@ -24,7 +24,7 @@ mod run;
 mod setup;
 mod tool;
 
-pub use audit::{Audited, Finding, ReportFile, Source, audit, likely_report_files};
+pub use audit::{Audited, Finding, Source, audit};
 pub use doctor::{Checkup, doctor};
 #[doc(inline)]
 pub use git::{GitChanges, GitSetup, setup_git};

@@ -74,8 +74,7 @@ impl Tool {
     }
 
     /// The tools whose program is on `PATH`.
-    #[doc(hidden)]
-    pub fn installed() -> Vec<Self> {
+    pub(crate) fn installed() -> Vec<Self> {
         let mut tools = Self::ALL.to_vec();
         tools.retain(|tool| which::which(tool.profile().program).is_ok());
         tools

@@ -22,7 +22,9 @@ use crate::encoding::shift_jis;
 use crate::{Body, Encoding, Meta, Newline};
 
 /// The number of a report, unique within a store.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
 pub struct ReportId(pub i64);
 
 impl fmt::Display for ReportId {
@@ -116,7 +118,7 @@ impl Style {
     }
 
     /// A short remark of tsuiki's own, as whole lines. It goes where an entry could, and is none.
-    pub fn note(self, text: &str) -> Vec<u8> {
+    pub(crate) fn note(self, text: &str) -> Vec<u8> {
         let (text, newline) = (on_one_line(text), self.newline.text());
         self.encode(match self.layout.format() {
             Format::Text => format!("[tsuiki: {text}]{newline}"),

@@ -51,6 +51,7 @@ impl FoundEntry {
     }
 
     /// Whether its header has the id, title and session of `task`, as far as a header can.
+    #[doc(hidden)]
     pub fn is_of(&self, task: &Task) -> bool {
         let FoundHeader { task: id, title, session, .. } = &self.header;
         Layout::ALL.into_iter().filter(|it| it.format() == self.format).any(|layout| {
@@ -65,6 +66,7 @@ impl FoundEntry {
 
     /// Whether this is an entry of the report with this `header` and `body`, whatever number and
     /// time it was given then.
+    #[doc(hidden)]
     pub fn is_copy_of<S: Source + ?Sized>(
         &self,
         source: &S,
@@ -134,7 +136,7 @@ impl Style {
 
 impl Entry {
     /// This entry as an [`EntryReader`] finds it.
-    pub fn read_back(&self) -> Option<FoundEntry> {
+    pub(crate) fn read_back(&self) -> Option<FoundEntry> {
         let bytes = self.bytes();
         let Ok(found) =
             EntryReader::new(bytes, 0..bytes.len() as u64, self.style().encoding).next()?;

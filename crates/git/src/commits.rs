@@ -47,7 +47,7 @@ impl Repo {
     ///
     /// A merge owes what each side added. What they share is owed only if no side took it out,
     /// since that side's own commit answers for it.
-    pub fn owed(&self, parents: &[&str], name: &str) -> Result<Vec<Version>> {
+    pub(crate) fn owed(&self, parents: &[&str], name: &str) -> Result<Vec<Version>> {
         let mut sides = Vec::new();
         for parent in parents {
             sides.push(self.version(parent, name)?.unwrap_or_default());

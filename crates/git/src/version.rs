@@ -123,7 +123,7 @@ impl Version {
     }
 
     /// The entries of this version that `base` lacks, as a version of their own.
-    pub fn entries_added_to(&self, base: &Self) -> Self {
+    pub(crate) fn entries_added_to(&self, base: &Self) -> Self {
         let old = base.keys();
         let added = self.parts.iter().filter(|part| !old.contains(&part.key));
         Self::new(added.map(|part| self.text_of(part)).collect::<String>().as_bytes())

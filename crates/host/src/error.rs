@@ -170,9 +170,10 @@ impl Error {
     }
 
     /// Sets the error that [`source`](std::error::Error::source) returns.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn caused_by(self, source: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+    pub(crate) fn caused_by(
+        self,
+        source: impl Into<Box<dyn std::error::Error + Send + Sync>>,
+    ) -> Self {
         Self { source: Source(AssertUnwindSafe(Some(source.into().into()))), ..self }
     }
 

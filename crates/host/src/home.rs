@@ -69,6 +69,7 @@ impl Home {
 
     /// [`Home::locate`] for a caller that only reads. [`Code::HomeNotFound`] if `folder` or
     /// `TSUIKI_HOME` names a folder that is not there, since a typo would read as an empty home.
+    #[doc(hidden)]
     pub fn locate_existing(folder: Option<&Utf8Path>) -> Result<Self> {
         let home = Self::locate(folder)?;
         if home.has_remote() {
@@ -95,6 +96,7 @@ impl Home {
     }
 
     /// Whether the home has a store, as it does from its first use on.
+    #[doc(hidden)]
     pub fn has_store(&self) -> bool {
         // If that cannot be told, opening the store will say why.
         self.store().try_exists().unwrap_or(true)

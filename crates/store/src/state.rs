@@ -84,6 +84,7 @@ impl LedgerState {
     }
 
     /// The state once the file is found damaged.
+    #[doc(hidden)]
     #[must_use]
     pub fn damaged(self, reason: Reason) -> Self {
         match self.unsynced_from() {
@@ -98,6 +99,7 @@ impl LedgerState {
     }
 
     /// The state once a sync has failed for the bytes that start at `from`.
+    #[doc(hidden)]
     #[must_use]
     pub fn sync_failed(self, reason: Reason, from: u64) -> Self {
         let from = self.unsynced_from().map_or(from, |earlier| earlier.min(from));
@@ -110,6 +112,7 @@ impl LedgerState {
     }
 
     /// The state once a restore begins. Another ledger of the file may know of unsynced bytes too.
+    #[doc(hidden)]
     #[must_use]
     pub fn restoring(self, also_unsynced_from: Option<u64>) -> Self {
         let unsynced_from = self.unsynced_from().into_iter().chain(also_unsynced_from).min();
@@ -117,6 +120,7 @@ impl LedgerState {
     }
 
     /// The state once all trouble has ended.
+    #[doc(hidden)]
     #[must_use]
     pub fn cleared(self) -> Self {
         if self.is_adopting() { Self::Adopting } else { Self::Sound }

@@ -28,25 +28,23 @@ patterns! {
 }
 
 /// A file that probably takes reports.
-#[doc(hidden)]
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct ReportFile {
+pub(crate) struct ReportFile {
     /// Its absolute path, inside the project.
-    pub path: Utf8PathBuf,
+    pub(crate) path: Utf8PathBuf,
     /// An instruction may name a file that is not there yet.
-    pub exists: bool,
+    exists: bool,
     /// Whether it is named as report files are, such as `WORKLOG.md` or `作業報告.txt`.
-    pub has_report_name: bool,
+    has_report_name: bool,
     /// The instruction files that tell agents to write it, each with the line.
-    pub ordered_at: Vec<(Utf8PathBuf, usize)>,
+    pub(crate) ordered_at: Vec<(Utf8PathBuf, usize)>,
 }
 
 /// The files in `project` that probably take reports, the likeliest first. It changes nothing.
 ///
 /// They are those that the project's instructions tell agents to report to, and those with the
 /// name of a report file. Plans, task lists and the like are left out, since agents edit them.
-#[doc(hidden)]
-pub fn likely_report_files(project: &Utf8Path) -> Result<Vec<ReportFile>> {
+pub(crate) fn likely_report_files(project: &Utf8Path) -> Result<Vec<ReportFile>> {
     let project = real_path(project)?;
     let files = places::project_files(&project, None, &mut Vec::new());
     let others: Vec<&Utf8Path> =

@@ -15,6 +15,7 @@ use crate::Tool;
 use crate::tool::Answer;
 
 /// Has `host` file a killed run's final message, as its format asks, instead of all its output.
+#[doc(hidden)]
 pub fn read_killed_runs(host: &Host) {
     host.read_output_with(|format, output| {
         answer(format.parse().ok(), output, &mut Vec::new()).text

@@ -155,11 +155,13 @@ impl FoundHeader {
     }
 
     /// A label as it reads back from a header.
+    #[doc(hidden)]
     pub fn spelling_of(label: &str) -> String {
         on_one_line(label)
     }
 
     /// The number in its task's id, if that is one that a store makes up, such as `t-42`.
+    #[doc(hidden)]
     pub fn task_number(&self) -> Option<i64> {
         let number = self.task.strip_prefix("t-")?.parse().ok()?;
         (1..=Self::MAX_NUMBER).contains(&number).then_some(number)

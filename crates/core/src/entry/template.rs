@@ -45,7 +45,7 @@ impl Template {
     }
 
     /// The heading, with what `value` gives for the name of each placeholder.
-    pub fn fill(&self, value: impl Fn(&str) -> String) -> String {
+    pub(super) fn fill(&self, value: impl Fn(&str) -> String) -> String {
         let mut heading = String::new();
         for part in &self.parts {
             match part {

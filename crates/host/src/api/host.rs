@@ -45,8 +45,10 @@ impl Host {
         }
     }
 
-    /// Opens the home that [`Home::locate_existing`] finds for `folder`, and creates neither it
-    /// nor a store. While it has no store, it reads as empty, and calls that write fail.
+    /// As [`Host::open`], but creates neither a home nor a store. While there is no store, the home
+    /// reads as empty, and calls that write fail.
+    ///
+    /// [`Code::HomeNotFound`] if `folder` or `TSUIKI_HOME` names a folder that is not there.
     pub fn open_existing(folder: Option<&Utf8Path>) -> Result<Self> {
         let home = Home::locate_existing(folder)?;
         if home.has_store() {

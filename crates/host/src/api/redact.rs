@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use camino::Utf8Path;
-use tsuiki_core::ReportId;
 
 use super::Host;
 use super::reply::Redacted;
@@ -17,7 +16,7 @@ impl Host {
     pub fn redact(&self, request: &Redact) -> Result<Redacted> {
         let (secret, warning) = match (&request.text, request.report) {
             (Some(text), None) => (Secret::text(text)?, None),
-            (None, Some(report)) => self.protocol()?.body_as_secret(ReportId(report))?,
+            (None, Some(report)) => self.protocol()?.body_as_secret(report)?,
             _ => return Err(Error::invalid("redact takes a text or a report", "give one of them")),
         };
         // Once its text has changed, a report in the spool may no longer pass for a retry.

@@ -11,6 +11,7 @@ const MOVE_IT: &str = "keep it on a local disk, and name it with --home DIR or T
 
 impl Home {
     /// What a person should know of the file system that the home is on, or would be created on.
+    #[doc(hidden)]
     pub fn file_system_warning(&self) -> Option<String> {
         Some(format!("{}; {MOVE_IT}", self.risk(&Mount::of(&self.path))?))
     }
@@ -69,7 +70,7 @@ impl Home {
 
 impl Target {
     /// What a person should know of the file system that the file is on.
-    pub fn file_system_warning(&self) -> Option<String> {
+    pub(crate) fn file_system_warning(&self) -> Option<String> {
         self.risk(&Mount::of(&self.path))
     }
 

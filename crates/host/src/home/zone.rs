@@ -28,7 +28,7 @@ impl Zone {
     }
 
     /// How many seconds its clocks are ahead of UTC at a moment.
-    pub fn offset_at(&self, at: Timestamp) -> i32 {
+    pub(crate) fn offset_at(&self, at: Timestamp) -> i32 {
         let zone = match self.as_str() {
             LOCAL => TimeZone::system(),
             name => TimeZone::get(name).unwrap_or(TimeZone::UTC),

@@ -1,6 +1,6 @@
 //! The requests to list reports and tasks.
 
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use tsuiki_core::{ReportId, TaskStatus};
 
 use super::{Moment, optional_id, setters};
@@ -33,16 +33,11 @@ pub struct Log {
     /// filter than `target` and `n`.
     pub search: Option<String>,
     /// Only those with a higher number. Given the highest seen so far, it lists what is new.
-    #[serde(default, deserialize_with = "report_id")]
     pub after: Option<ReportId>,
 }
 
 setters!(Log: session, task, grep, n as u32, since as Moment, until as Moment);
 setters!(Log: failed as bool, target, search, after as ReportId);
-
-fn report_id<'de, D: Deserializer<'de>>(from: D) -> Result<Option<ReportId>, D::Error> {
-    Ok(Option::deserialize(from)?.map(ReportId))
-}
 
 /// Lists tasks. The default is all of them.
 #[derive(Debug, Clone, Default, Deserialize)]

@@ -1,6 +1,7 @@
 //! The request for a redaction.
 
 use serde::Deserialize;
+use tsuiki_core::ReportId;
 
 /// What to take out for good: a text, or a report's body.
 #[derive(Clone, Deserialize)]
@@ -10,7 +11,7 @@ pub struct Redact {
     /// The text, of 8 bytes to 16 KiB. White space around it is no part of it.
     pub text: Option<String>,
     /// The number of the report.
-    pub report: Option<i64>,
+    pub report: Option<ReportId>,
 }
 
 impl Redact {
@@ -20,8 +21,8 @@ impl Redact {
     }
 
     /// The whole body of this report.
-    pub fn report(report: tsuiki_core::ReportId) -> Self {
-        Self { text: None, report: Some(report.0) }
+    pub fn report(report: ReportId) -> Self {
+        Self { text: None, report: Some(report) }
     }
 }
 
