@@ -84,12 +84,11 @@ fn hooks(Subject { home, program }: &Subject<'_>) -> Vec<Check> {
         Tool::ALL.iter().flat_map(|&tool| check_hooks(home, tool, program.path())).collect();
     if program.path().exists() && program.needs_copying() {
         let finding = format!("they run {}, which is another build of tsuiki", program.path());
-        let fix = format!("run {} again", home.command_line(&["init"]));
+        let fix = format!("run {} again", home.command(&["init"]));
         checks.push(Check::note("hooks", finding, fix));
     }
     if checks.is_empty() {
-        let fix =
-            format!("for interactive sessions, run {}", home.command_line(&["setup", "TOOL"]));
+        let fix = format!("for interactive sessions, run {}", home.command(&["setup", "TOOL"]));
         checks.push(Check::note("hooks", "neither this folder nor this user has any", fix));
     }
     checks

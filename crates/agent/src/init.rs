@@ -193,7 +193,7 @@ impl Plan {
             self.warnings.push(format!(
                 "the hooks in {} run here too, and may file a report elsewhere; {} takes them out",
                 own.path,
-                home.command_line(&["setup", tool.as_str(), "--user", "--remove"])
+                home.command(&["setup", tool.as_str(), "--user", "--remove"])
             ));
         }
         Ok(())

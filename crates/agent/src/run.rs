@@ -10,7 +10,6 @@ mod outcome;
 mod transcript;
 
 use std::ffi::OsString;
-use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 
 pub use format::read_killed_runs;
@@ -243,7 +242,7 @@ fn add_task(host: &Host, request: &Run, notice: &mut impl FnMut(&str)) -> Result
 
 /// A task under an id that no other machine will choose.
 fn unregistered(request: AddTask) -> Task {
-    let random = RandomState::new().hash_one(std::time::SystemTime::now());
+    let random = tsuiki_core::fault::random();
     let mut task = Task::new(format!("run-{random:016x}"), request.title);
     task.session = request.session;
     task.target = request.target.map(Into::into);

@@ -117,6 +117,13 @@ impl Style {
         Self { layout, ..self }
     }
 
+    /// This style, and those that an editor or git makes of it by converting line ends.
+    #[doc(hidden)]
+    pub fn with_any_line_ends(self) -> [Self; 3] {
+        let converted = |newline| Self { newline, convert: true, ..self };
+        [self, converted(Newline::Lf), converted(Newline::CrLf)]
+    }
+
     /// A short remark of tsuiki's own, as whole lines. It goes where an entry could, and is none.
     pub(crate) fn note(self, text: &str) -> Vec<u8> {
         let (text, newline) = (on_one_line(text), self.newline.text());

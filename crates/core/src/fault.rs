@@ -3,6 +3,7 @@
 //! The other crates route each effect that durability depends on through here. Unless the
 //! `faults` feature is on *and* the build has debug assertions, every function only does its work.
 
+use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
@@ -132,4 +133,10 @@ pub fn instant() -> Instant {
 #[inline]
 pub fn system_time() -> SystemTime {
     hook().map_or_else(SystemTime::now, Hook::system_time)
+}
+
+/// A number that no other call, in any process, is likely to give. It is not for secrets.
+pub fn random() -> u64 {
+    // A forked child inherits the keys of its parent's next `RandomState`, hence the id and the time.
+    RandomState::new().hash_one((std::process::id(), SystemTime::now()))
 }

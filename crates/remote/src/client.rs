@@ -4,9 +4,8 @@
 //! That is what a pooler in transaction mode needs. Every call is safe to repeat.
 
 use std::fmt;
-use std::hash::{BuildHasher, RandomState};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use postgres::types::{ToSql, Type};
 use serde::de::DeserializeOwned;
@@ -172,7 +171,7 @@ impl Client {
 
 /// A number for one call, by which the server knows a repeat of it.
 pub(crate) fn new_ticket() -> i64 {
-    RandomState::new().hash_one((std::process::id(), SystemTime::now())).cast_signed()
+    tsuiki_core::fault::random().cast_signed()
 }
 
 fn placeholders(arguments: &[Argument]) -> String {

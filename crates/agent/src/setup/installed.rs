@@ -51,7 +51,7 @@ fn examine(home: &Home, request: &Setup, place: &Place, path: &Utf8Path) -> Resu
     let Some(file) = SettingsFile::with_hooks(path, request)? else { return Ok(None) };
     let mut again = vec!["setup", request.tool.as_str()];
     again.extend(request.project.is_none().then_some("--user"));
-    let fix = format!("run {}", home.command_line(&again));
+    let fix = format!("run {}", home.command(&again));
     let finding = |what: &str| format!("the hooks in {path} {what}");
     let problem = |what: &str| Ok(Some(Check::problem("hooks", finding(what), &fix)));
     let note = |what: &str| Ok(Some(Check::note("hooks", finding(what), &fix)));

@@ -6,7 +6,7 @@ use tsuiki_host::request::{Moment, Prune};
 
 use crate::context::Context;
 use crate::exit::{Exit, Result};
-use crate::plain::Plain;
+use crate::plain::{Plain, count};
 
 #[derive(Args)]
 pub(crate) struct RotateArgs {
@@ -59,8 +59,7 @@ impl Plain for Pruned {
         for copy in &self.quarantine {
             text += &format!("{deleted} {copy}\n");
         }
-        let events = if self.events == 1 { "event" } else { "events" };
-        text + &format!("{forgot} {} {events}\n", self.events)
+        text + &format!("{forgot} {}\n", count(self.events, "event"))
     }
 
     fn warnings(&self) -> &[String] {

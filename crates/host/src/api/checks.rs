@@ -20,12 +20,6 @@ impl Home {
     pub fn checks(&self) -> Vec<Check> {
         CHECKS.iter().flat_map(|check| check(self)).collect()
     }
-
-    /// A tsuiki command for this home, as hints spell it.
-    #[doc(hidden)]
-    pub fn command_line(&self, words: &[&str]) -> String {
-        self.command(words)
-    }
 }
 
 fn rights(home: &Home) -> Vec<Check> {

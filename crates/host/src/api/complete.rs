@@ -161,7 +161,7 @@ impl<'a> Draft<'a> {
     }
 
     fn reply(self, completion: Durable<Completion>, home: &Home) -> Completed {
-        self.finish(Completed::new(completion, home, Vec::new()))
+        self.finish(Completed::new(completion, home))
     }
 
     /// Adds the warnings that come from the request.

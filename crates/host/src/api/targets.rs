@@ -137,8 +137,7 @@ impl Host {
     /// The file that `path` leads to, with default settings, if it could be a destination.
     pub(super) fn new_target(&self, path: &str) -> Result<Target> {
         let path = real_path(path.as_ref())?;
-        let target = Target::unlisted(path.as_str());
-        let target = target.map_err(|refusal| self.home().not_allowed(&refusal))?;
+        let target = self.home().unlisted(&path)?;
         if self.home().owns(&path) {
             let message = format!("{path} is one of tsuiki's own files");
             let hint = "choose a file outside the home";

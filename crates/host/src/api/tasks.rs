@@ -6,7 +6,7 @@ use tsuiki_store::{EventKind, LeasedTask, Store};
 use super::Host;
 use super::reply::{Shown, TaskReply};
 use super::request::{AddTask, Log};
-use crate::home::Target;
+
 use crate::protocol::Protocol;
 use crate::{Code, Error, Result};
 
@@ -122,8 +122,8 @@ impl Host {
         request.check_labels()?;
         let Some(id) = request.id.as_deref() else { return Ok(None) };
         let Some(task) = store.task(id)? else { return Ok(None) };
-        let target = request.target.as_deref().map(Target::unlisted).transpose();
-        let target = target.map_err(|refusal| self.home().not_allowed(&refusal))?;
+        let target = request.target.as_deref().map(|path| self.home().unlisted(path.as_ref()));
+        let target = target.transpose()?;
         let retargeted = || {
             store.events(Some(id)).flatten().any(|event| event.kind == EventKind::TaskRetargeted)
         };

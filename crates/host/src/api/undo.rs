@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
-use tsuiki_append::ReportFile;
+
 use tsuiki_core::{Body, Stamp};
 use tsuiki_store::LedgerState;
 
@@ -80,7 +80,7 @@ impl Snapshot {
         self.files.retain(|seen| {
             let file = Target::unlisted(seen.path.as_str());
             !matches!(seen.before, Before::Unknown)
-                && file.is_ok_and(|file| stamp_of(&file).map(fingerprint) != seen.stamp)
+                && file.is_ok_and(|file| file.stamp().map(fingerprint) != seen.stamp)
         });
     }
 }
@@ -105,7 +105,7 @@ impl Host {
 
         let mut has_findings = false;
         for (target, origin) in all {
-            let now = stamp_of(&target);
+            let now = target.stamp();
             let stamp = now.map(fingerprint);
             let ledger = protocol.store().ledger(&target.path)?;
             let is_as_recorded = ledger
@@ -189,10 +189,6 @@ impl Host {
             None => self.open.target(path.as_str()),
         }
     }
-}
-
-fn stamp_of(target: &Target) -> Option<Stamp> {
-    ReportFile::open(&target.path).and_then(|file| file.stamp()).ok()
 }
 
 fn fingerprint(stamp: Stamp) -> Fingerprint {

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
+use tsuiki_append::ReportFile;
 use tsuiki_core::{
     AllowedPath, Allowlist, DestinationError, Destinations, Encoding, Format, Label, Layout,
-    Newline, NotAllowed, Rotate, Template,
+    Newline, NotAllowed, Rotate, Stamp, Template,
 };
 
 use super::{Home, Zone};
@@ -227,6 +228,11 @@ impl Target {
             None if self.time_zone.is_none() && self.heading.is_none() => Layout::Text,
             _ => Layout::HeadedText,
         }
+    }
+
+    /// That of the file to which the path leads now. `None` if it cannot be opened.
+    pub(crate) fn stamp(&self) -> Option<Stamp> {
+        ReportFile::open(&self.path).and_then(|file| file.stamp()).ok()
     }
 
     pub(crate) fn file(&self) -> Utf8PathBuf {

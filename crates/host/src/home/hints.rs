@@ -3,12 +3,13 @@
 use camino::Utf8Path;
 use tsuiki_core::{DestinationError, Encoding, NotAllowed, PathFault, Reason};
 
-use super::Home;
-use crate::{Code, Error};
+use super::{Home, Target};
+use crate::{Code, Error, Result};
 
 impl Home {
     /// A tsuiki command for this home, quoted for the shell and set in backticks.
-    pub(crate) fn command(&self, words: &[&str]) -> String {
+    #[doc(hidden)]
+    pub fn command(&self, words: &[&str]) -> String {
         let home = ["--home", self.path().as_str()];
         let home = if self.is_implied() { &[][..] } else { &home };
         let remote = self.remote_option();
@@ -110,6 +111,11 @@ impl Home {
             (None, _) => format!("give the absolute path of a local file, as {list} shows them"),
         };
         Error::new(Reason::TargetNotAllowed, refusal, hint).caused_by(refusal.clone())
+    }
+
+    /// Default settings for the file at `path`, which need not be on the allowlist.
+    pub(crate) fn unlisted(&self, path: &Utf8Path) -> Result<Target> {
+        Target::unlisted(path.as_str()).map_err(|refusal| self.not_allowed(&refusal))
     }
 
     pub(crate) fn unresolved(&self, error: &DestinationError) -> Error {

@@ -9,7 +9,7 @@ use tsuiki_core::{Reason, fault};
 use tsuiki_store::Move;
 
 use super::{Durable, History, Protocol, TargetLock};
-use crate::home::Target;
+
 use crate::{Error, Result};
 
 impl Protocol<'_> {
@@ -50,7 +50,7 @@ impl Protocol<'_> {
         // A token goes by the path, and the history is the latest at its new one too.
         for Move { from, to } in destinations {
             self.move_trouble(from, to);
-            self.with_lock(&self.unlisted(to)?, |locked| {
+            self.with_lock(&self.home().unlisted(to)?, |locked| {
                 locked.ledger.token = locked.latest_token();
                 Ok(self.store.save_ledger(&locked.ledger)?)
             })?;
@@ -86,7 +86,7 @@ impl Protocol<'_> {
             "move {from} there yourself first; if it was also changed, put it back and run {}",
             self.home().command(&["accept", from.as_str()])
         );
-        let file = ReportFile::open(&self.unlisted(to)?.path)
+        let file = ReportFile::open(&self.home().unlisted(to)?.path)
             .map_err(|error| Error::from(error).with_hint(&hint))?;
         let pass = self.open.pass("verifying", to, ledger.mark());
         let history = History { store: &self.store, ledger: &ledger };
@@ -95,9 +95,5 @@ impl Protocol<'_> {
             return Err(Error::new(Reason::PrefixMismatch, message, hint));
         }
         Ok(())
-    }
-
-    fn unlisted(&self, path: &Utf8Path) -> Result<Target> {
-        Target::unlisted(path.as_str()).map_err(|refusal| self.home().not_allowed(&refusal))
     }
 }

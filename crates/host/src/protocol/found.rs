@@ -52,7 +52,7 @@ impl Protocol<'_> {
             }
             Some(_) => (size.saturating_sub(DAMAGED_TAIL), false),
         };
-        let source = FileSource { file: &file, planned: &[], earlier: None };
+        let source = FileSource::plain(&file);
         let mut used = HighWater::default();
         let mut news = false;
         for entry in EntryReader::new(&source, start..size, target.encoding) {
@@ -92,7 +92,7 @@ impl Protocol<'_> {
 impl LockedTarget<'_> {
     /// Indexes the entries in `range` of the file, which is about to be settled.
     pub(super) fn index_entries(&self, file: &ReportFile, range: Range<u64>) -> Result<()> {
-        let source = FileSource { file, planned: &[], earlier: None };
+        let source = FileSource::plain(file);
         let mut entries = EntryReader::new(&source, range, self.target.encoding);
         loop {
             let batch: Vec<_> = entries.by_ref().take(ENTRIES_PER_COMMIT).collect::<Result<_>>()?;

@@ -125,7 +125,7 @@ impl LockedTarget<'_> {
             if !checkout.was_changed_within(PATIENCE + (fault::instant() - start)) {
                 return Ok((checkout, Cause::Other));
             }
-            if self.current_stamp() != stamp {
+            if self.target.stamp() != stamp {
                 return Err(self.in_progress("command"));
             }
             if has_waited && (is_overdue || !checkout.is_only_staged(file)?) {
@@ -197,12 +197,7 @@ impl LockedTarget<'_> {
     }
 
     fn is_as_last_seen(&self) -> bool {
-        self.current_stamp().is_some_and(|stamp| self.ledger.stamp == Some(stamp))
-    }
-
-    /// That of the file to which the path leads now.
-    fn current_stamp(&self) -> Option<Stamp> {
-        ReportFile::open(&self.target.path).and_then(|file| file.stamp()).ok()
+        self.target.stamp().is_some_and(|stamp| self.ledger.stamp == Some(stamp))
     }
 
     /// Winds the ledger back to the segments that `bytes` starts with, and returns their edges.

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use tsuiki_append::ReportFile;
-use tsuiki_core::{Entry, Hasher, Newline, ReportId, Source, Style};
+use tsuiki_core::{Entry, Hasher, ReportId, Source};
 use tsuiki_store::{ErrorKind, Ledger, Segment, Store};
 
 use crate::home::Pass;
@@ -156,6 +156,13 @@ pub(crate) struct FileSource<'a> {
     pub(crate) earlier: Option<History<'a>>,
 }
 
+impl<'a> FileSource<'a> {
+    /// The file alone, with no entries to look for.
+    pub(super) fn plain(file: &'a ReportFile) -> Self {
+        Self { file, planned: &[], earlier: None }
+    }
+}
+
 impl Source for FileSource<'_> {
     type Error = Error;
 
@@ -172,11 +179,9 @@ impl Source for FileSource<'_> {
                 None => return Ok(Vec::new()),
             },
         };
-        let converted =
-            |newline| Style::new(style.encoding, newline, true).with_layout(style.layout);
-        let styles = [style, converted(Newline::Lf), converted(Newline::CrLf)];
+
         let mut entries = Vec::new();
-        for style in styles {
+        for style in style.with_any_line_ends() {
             match store.entry(report, style) {
                 Ok(entry) => entries.push(entry),
                 // The report has rotted, and the file's text of it is adopted as any other.

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::home::{Draft, Home, keep_private, real_path};
 use crate::{Error, Result};
@@ -32,19 +32,23 @@ pub(crate) fn create_home(home: &Home) -> Result<()> {
     create().map_err(|error| Error::io(format_args!("create the home {}", home.path()), &error))
 }
 
-/// Replaces the config in one step, so that no reader sees half of it.
+/// Makes `draft` the config, and releases its lock.
 pub(crate) fn save_config(home: &Home, draft: Draft<'_>) -> Result<()> {
     let path = real_path(&home.config())?;
-    let new = path.with_extension("toml.new");
-    let save = || {
-        let mut file = File::create(&new)?;
-        keep_private(&new)?;
-        file.write_all(draft.text().as_bytes())?;
-        tsuiki_append::sync_all(&file)?;
-        fs::rename(&new, &path)?;
-        sync_name(&path)
-    };
-    save().map_err(|error| Error::io(format_args!("write {path}"), &error))
+    replace_file(&path, &draft.text())
+        .map_err(|error| Error::io(format_args!("write {path}"), &error))
+}
+
+/// Durably replaces a private file in one step, so that no reader sees half of it. The caller holds
+/// a lock that keeps others from doing the same.
+pub(super) fn replace_file(path: &Utf8Path, text: &str) -> io::Result<()> {
+    let new = Utf8PathBuf::from(format!("{path}.new"));
+    let mut file = File::create(&new)?;
+    keep_private(&new)?;
+    file.write_all(text.as_bytes())?;
+    tsuiki_append::sync_all(&file)?;
+    fs::rename(&new, path)?;
+    sync_name(path)
 }
 
 /// Makes the name of a file in the home durable.

@@ -29,8 +29,7 @@ impl Protocol<'_> {
         let mut pruning = Pruning { events, ..Pruning::default() };
         for file in self.store.rotated_files()? {
             if !file.pruned && file.at < before {
-                let target = Target::unlisted(file.path.as_str());
-                let target = target.map_err(|refusal| self.home().not_allowed(&refusal))?;
+                let target = self.home().unlisted(&file.path)?;
                 self.prune_file(&target, dry_run, &mut pruning)?;
             }
         }

@@ -2,13 +2,13 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::time::SystemTime;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use tsuiki_core::fault::{self, Op};
-use tsuiki_core::{Digest, Hasher, Timestamp};
+use tsuiki_core::{Digest, Hasher};
 use tsuiki_store::Quarantined;
 
+use super::high_water::file_time;
 use super::home_files::sync_name;
 use super::{BLOCK, LockedTarget};
 use crate::home::keep_private;
@@ -76,7 +76,7 @@ impl LockedTarget<'_> {
     fn new_copy(&self) -> io::Result<(String, File)> {
         let folder = self.open.home().quarantine();
         fs::create_dir_all(&folder)?;
-        let time = Timestamp::from(SystemTime::now()).to_string().replace([':', '-'], "");
+        let time = file_time();
         let name = self.target.path.file_name().unwrap_or_default();
         let name = &name[name.ceil_char_boundary(name.len().saturating_sub(200))..];
         let mut number = 1;

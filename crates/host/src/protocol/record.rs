@@ -1,7 +1,6 @@
 //! Step 1 of a delivery: recording outcomes and their reports. Nothing here is synced.
 
 use std::collections::BTreeSet;
-use std::hash::{BuildHasher, RandomState};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use tsuiki_core::{Body, Label, Meta, Outcome, Reason, ReportId, Task, fault};
@@ -56,7 +55,7 @@ pub(super) enum Stored {
 
 impl<'a> Attempt<'a> {
     pub(crate) fn new_ticket() -> i64 {
-        RandomState::new().hash_one((std::process::id(), fault::system_time())).cast_signed()
+        fault::random().cast_signed()
     }
 
     fn submission(&self) -> Option<Submission<'a>> {

@@ -133,8 +133,7 @@ impl Protocol<'_> {
         if let Ok(target) = config.target(path.as_str()) {
             return Ok((target.clone(), true));
         }
-        let unlisted = Target::unlisted(path.as_str());
-        let mut target = unlisted.map_err(|refusal| self.home().not_allowed(&refusal))?;
+        let mut target = self.home().unlisted(path)?;
         target.encoding = self.store.ledger(path)?.and_then(|it| it.encoding).unwrap_or_default();
         let origin = self.store.origin_of(path)?;
         Ok((target, origin.is_some_and(|origin| config.target(origin.as_str()).is_ok())))

@@ -1,13 +1,11 @@
 //! What a relay writes besides reports.
 
-use std::fs::{self, File};
-use std::hash::{BuildHasher, RandomState};
-use std::io::{self, Write};
+use std::{fs, io};
 
-use tsuiki_core::{Digest, Task};
+use tsuiki_core::{Digest, Task, fault};
 
 use super::Protocol;
-use super::home_files::sync_name;
+use super::home_files::replace_file;
 use crate::home::Home;
 use crate::{Error, Result};
 
@@ -28,14 +26,8 @@ impl Protocol<'_> {
 pub(crate) fn relay_id(home: &Home) -> Result<String> {
     let path = home.relay_id();
     let create = || {
-        let random = || RandomState::new().hash_one(std::time::SystemTime::now());
-        let text = format!("{:016x}{:016x}\n", random(), random());
-        let new = path.with_extension("new");
-        let mut file = File::create(&new)?;
-        file.write_all(text.as_bytes())?;
-        tsuiki_append::sync_all(&file)?;
-        fs::rename(&new, &path)?;
-        sync_name(&path).map(|()| text)
+        let text = format!("{:016x}{:016x}\n", fault::random(), fault::random());
+        replace_file(&path, &text).map(|()| text)
     };
     let text = match fs::read_to_string(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => create(),

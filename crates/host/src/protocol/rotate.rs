@@ -212,7 +212,7 @@ impl LockedTarget<'_> {
             Err(error) if error.is_changed_text() => {}
             Err(error) => return Err(error),
         }
-        let source = FileSource { file: &file, planned: &[], earlier: None };
+        let source = FileSource::plain(&file);
         for entry in EntryReader::new(&source, 0..stamp.size(), self.target.encoding) {
             if self.store.knows(&entry?)? {
                 return Ok(false);

@@ -109,7 +109,7 @@ impl Protocol<'_> {
 
 fn has_an_entry(target: &Target) -> Result<bool> {
     let file = ReportFile::open(&target.path)?;
-    let source = FileSource { file: &file, planned: &[], earlier: None };
+    let source = FileSource::plain(&file);
     let first = EntryReader::new(&source, 0..file.stamp()?.size(), target.encoding).next();
     Ok(first.transpose()?.is_some())
 }

@@ -8,14 +8,13 @@ mod file;
 mod parcel;
 
 use std::collections::BTreeMap;
-use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use file::{Name, SpoolFile};
 pub use parcel::{NewTask, Output, Parcel};
-use tsuiki_core::Digest;
+use tsuiki_core::{Digest, fault};
 
 use super::create_home;
 use crate::home::Home;
@@ -46,7 +45,7 @@ impl Slot {
     /// A slot with no file yet. Ids sort by age, and end in a digest of `task`.
     pub(crate) fn new(task: &str) -> Self {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
-        let random = RandomState::new().hash_one(std::process::id()) as u32;
+        let random = fault::random() as u32;
         Self { id: format!("{now:020}-{random:08x}-{}", tag(task)), files: Vec::new() }
     }
 

@@ -3,14 +3,13 @@
 //! Whatever replaces a file's history leaves a new token in the home's annex, and the new ledger
 //! keeps it too. A backup of the home that is put back then has a ledger with an older token.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::{fs, io};
 
 use camino::Utf8PathBuf;
-use tsuiki_core::Digest;
+use tsuiki_core::{Digest, fault};
 
-use super::home_files::sync_name;
-use super::{Attempt, LockedTarget};
+use super::LockedTarget;
+use super::home_files::replace_file;
 use crate::home::{OnChange, keep_private};
 use crate::{Error, Result};
 
@@ -34,12 +33,7 @@ impl LockedTarget<'_> {
                 fs::create_dir_all(folder)?;
                 keep_private(folder)?;
             }
-            let new = path.with_extension("new");
-            let mut file = File::create(&new)?;
-            file.write_all(Attempt::new_ticket().to_string().as_bytes())?;
-            tsuiki_append::sync_data(&file)?;
-            fs::rename(&new, &path)?;
-            sync_name(&path)
+            replace_file(&path, &fault::random().cast_signed().to_string())
         };
         let error = write().err().filter(|_| self.target.on_change != OnChange::Hold)?;
         Some(format!(

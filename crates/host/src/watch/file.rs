@@ -2,7 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use tsuiki_append::ReportFile;
 use tsuiki_core::{Reason, Stamp};
 
 use super::notice::{LastTrouble, Notice, NoticeKind};
@@ -120,7 +119,7 @@ impl WatchedFile {
 
     fn is_due(&mut self, protocol: &Protocol<'_>, target: &Target, tick: bool) -> Result<bool> {
         let now = Instant::now();
-        let stamp = ReportFile::open(&target.path).and_then(|file| file.stamp()).ok();
+        let stamp = target.stamp();
         let ledger = protocol.store().ledger(&target.path)?;
         // Known damage stays as it is until the file moves, or `accept` clears it.
         let worth_retrying = target.on_change != OnChange::Hold
@@ -167,5 +166,5 @@ impl WatchedFile {
 }
 
 fn has_held_reports(protocol: &Protocol<'_>, target: &Target) -> Result<bool> {
-    Ok(protocol.store().waiting_targets()?.contains(&Some(target.file())))
+    Ok(!protocol.store().waiting_reasons(&target.path)?.is_empty())
 }

@@ -33,11 +33,8 @@ impl Completed {
         Self { task, report, warnings, _durable: () }
     }
 
-    pub(crate) fn new(
-        completion: Durable<Completion>,
-        home: &Home,
-        mut warnings: Vec<String>,
-    ) -> Self {
+    pub(crate) fn new(completion: Durable<Completion>, home: &Home) -> Self {
+        let mut warnings = Vec::new();
         let Completion { task, report } = completion.into_inner();
         let report = report.map(|status| match status {
             ReportStatus::Saved { id, place } => Report::saved(id, place, task.target.clone()),

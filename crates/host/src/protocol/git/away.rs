@@ -133,10 +133,10 @@ impl<S: Source<Error = Error>> Source for WithAway<'_, S> {
         };
         let style =
             style.unwrap_or(Style::new(*encoding, Newline::Lf, false).with_layout(Layout::Text));
-        // git may have converted its line ends.
-        let converted =
-            |newline| Style::new(style.encoding, newline, true).with_layout(style.layout);
-        let styles = [style, converted(Newline::Lf), converted(Newline::CrLf)];
-        styles.into_iter().map(|style| Ok(store.entry(report, style)?)).collect()
+        style
+            .with_any_line_ends()
+            .into_iter()
+            .map(|style| Ok(store.entry(report, style)?))
+            .collect()
     }
 }

@@ -98,9 +98,7 @@ impl Secret {
             styles.push(plain.with_layout(Layout::Text));
         }
         for style in styles {
-            // An editor or git may have converted the line ends of a copy.
-            let converted = |it| Style::new(style.encoding, it, true).with_layout(style.layout);
-            for style in [style, converted(Newline::Lf), converted(Newline::CrLf)] {
+            for style in style.with_any_line_ends() {
                 let bytes = store.entry(report, style)?.bytes().to_vec();
                 if entries.iter().all(|(_, known)| *known != bytes) {
                     entries.push((style, bytes));
