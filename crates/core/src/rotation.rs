@@ -123,6 +123,14 @@ impl RotationTag {
         format!("{stem}.{year:04}-{month:02}{day}{number}{extension}")
     }
 
+    /// Each file name that `sibling` could be a rotated file of, with the tag that it then has.
+    pub fn origins_of(sibling: &str) -> impl Iterator<Item = (String, Self)> {
+        let (_, extension) = split_extension(sibling);
+        let stems = sibling.match_indices('.').map(|(dot, _)| &sibling[..dot]);
+        let names = stems.flat_map(move |stem| [stem.to_owned(), format!("{stem}{extension}")]);
+        names.filter_map(|name| Self::of_sibling(&name, sibling).map(|tag| (name, tag)))
+    }
+
     /// The tag of `sibling`, if that is a name for old text of the file called `name`.
     pub fn of_sibling(name: &str, sibling: &str) -> Option<Self> {
         let (stem, extension) = split_extension(name);
@@ -164,6 +172,10 @@ mod tests {
         ] {
             assert_eq!(tag.name_for(name), rotated);
             assert_eq!(RotationTag::of_sibling(name, rotated), Some(tag));
+            assert!(
+                RotationTag::origins_of(rotated).any(|it| it == (name.into(), tag)),
+                "{rotated}"
+            );
         }
         for other in
             ["log.md", "log.2026-13.md", "log.2026-1.md", "log.2026-11.1.md", "x.2026-11.md"]

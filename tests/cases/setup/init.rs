@@ -154,6 +154,15 @@ fn a_colleague_s_clone_gets_the_same_file_and_nothing_to_commit() {
 }
 
 #[test]
+fn a_clone_tells_the_report_file_from_its_rotated_files() {
+    let r = repository(&[("done.2026-11.md", "a\n"), ("done.2026-12-25.2.md", "b\n")]);
+    init(&r, "repo", "--tool codex --file done.md");
+    r.commit();
+    r.git_in(".", "clone -q repo theirs").exited(0);
+    assert_eq!(init(&r, "theirs", "--home @their-home")["file"], r.path("theirs/done.md").as_str());
+}
+
+#[test]
 fn a_file_keeps_its_encoding() {
     let r = repository(&[]);
     for (folder, old, new) in [

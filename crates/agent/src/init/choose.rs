@@ -1,9 +1,11 @@
 //! What `init` decides for the user: the project, its file, its session and its tools.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use tsuiki_core::RotationTag;
 use tsuiki_git::{DRIVER, Repo};
 use tsuiki_host::{Code, Encoding, Error, Format, Reason, Result, Target, Zone, real_path};
 
@@ -98,9 +100,10 @@ fn with_merge_driver(project: &Utf8Path) -> Vec<Utf8PathBuf> {
     for name in String::from_utf8_lossy(&listing).split_terminator('\0') {
         files.push(repo.top().join(Utf8PathBuf::from_iter(name.split('/'))));
     }
+    let all: HashSet<_> = files.iter().cloned().collect();
     let is_rotated = |file: &Utf8Path| {
-        let date = file.file_stem().and_then(|stem| stem.rsplit_once('.'));
-        date.is_some_and(|(_, date)| date.get(..4).is_some_and(|it| it.parse::<u16>().is_ok()))
+        let mut origins = RotationTag::origins_of(file.file_name().unwrap_or_default());
+        origins.any(|(name, _)| all.contains(&file.with_file_name(name)))
     };
     files.retain(|file| file.starts_with(project) && !is_rotated(file));
     files

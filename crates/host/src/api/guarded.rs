@@ -17,7 +17,8 @@ pub struct Guarded {
 }
 
 impl Home {
-    /// The allowlist and its rotated files. While the config is broken, gone or blank, each file with a history instead.
+    /// The allowlist and its rotated files. While the config is broken, gone or blank, each file
+    /// with a history instead.
     #[doc(hidden)]
     pub fn guarded(&self) -> Guarded {
         let mut guarded = Guarded::default();
@@ -40,7 +41,7 @@ impl Home {
 
     /// The store is opened only if there are dated files, and all of them count if it cannot be.
     fn rotated_beside(&self, files: &[Utf8PathBuf]) -> Vec<Utf8PathBuf> {
-        let dated = dated_siblings(files);
+        let dated = Vec::from_iter(dated_siblings(files).into_iter().map(|sibling| sibling.path));
         if dated.is_empty() || !self.has_filled_store() {
             return dated;
         }

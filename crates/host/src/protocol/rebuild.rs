@@ -11,7 +11,6 @@ use crate::home::{Home, Target};
 use crate::{Error, Result};
 
 /// What a rebuild took from the files.
-#[derive(Default)]
 pub(crate) struct Recovery {
     pub(crate) reports: u64,
     /// Why some files could not be read.
@@ -21,10 +20,7 @@ pub(crate) struct Recovery {
 impl Protocol<'_> {
     /// Adopts `targets` and their rotated files, and makes a report of every entry that the store lacks.
     pub(crate) fn rebuild(&self, targets: &[Target]) -> Result<Durable<Recovery>> {
-        let mut recovery = Recovery::default();
-        for target in targets {
-            recovery.troubles.extend(self.find_rotated(target).err());
-        }
+        let mut recovery = Recovery { reports: 0, troubles: self.find_rotated(targets) };
         for target in &self.with_rotated(targets)? {
             let recovered = self.with_lock(target, |locked| {
                 locked.adopt()?;

@@ -43,10 +43,8 @@ impl Protocol<'_> {
         fault::step("redact.begun");
 
         // Steps 2 and 3: each file with its ledgers, then quarantine, the spool and the inboxes.
-        for target in &self.open.config()?.targets {
-            // A store that was lost knows no rotated files.
-            done.troubles.extend(self.find_rotated(target).err());
-        }
+        // A store that was lost knows no rotated files, so those are looked for first.
+        done.troubles.extend(self.find_rotated(&self.open.config()?.targets));
         self.erase_in_histories(secret, &mut done)?;
         loose::erase(self.home(), secret, &mut done);
         fault::step("redact.copies");
@@ -88,11 +86,11 @@ impl Protocol<'_> {
             if paths.is_empty() {
                 return Ok(());
             }
-            let rotated = self.store.rotated_files()?;
+            let rotated = self.store.rotated_files()?.into_iter();
+            let pruned: BTreeSet<_> = rotated.filter(|it| it.pruned).map(|it| it.path).collect();
             for path in paths {
                 let (target, is_allowed) = self.target_at(&path)?;
-                let is_pruned = rotated.iter().any(|file| file.pruned && file.path == path);
-                let erased = match is_pruned {
+                let erased = match pruned.contains(&path) {
                     true => self.redact_pruned(&target, secret, is_allowed, done),
                     false => self.with_lock(&target, |it| it.redact(secret, is_allowed, done)),
                 };

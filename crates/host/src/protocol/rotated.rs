@@ -19,9 +19,15 @@ impl Target {
     }
 }
 
-/// The files beside `files` that are named as their rotated files are, oldest first. Each folder
-/// is read once, since a hook asks this before every tool call.
-pub(crate) fn dated_siblings(files: &[Utf8PathBuf]) -> Vec<Utf8PathBuf> {
+/// A file that is named as a rotated file of `origin` would be.
+pub(crate) struct DatedSibling {
+    pub(crate) path: Utf8PathBuf,
+    origin: Utf8PathBuf,
+}
+
+/// The dated files beside `files`, oldest first. Each folder is read once, since a hook asks this
+/// before every tool call.
+pub(crate) fn dated_siblings(files: &[Utf8PathBuf]) -> Vec<DatedSibling> {
     let mut folders = HashMap::<_, HashSet<_>>::new();
     for (folder, name) in files.iter().filter_map(|file| file.parent().zip(file.file_name())) {
         folders.entry(folder).or_default().insert(name);
@@ -30,31 +36,23 @@ pub(crate) fn dated_siblings(files: &[Utf8PathBuf]) -> Vec<Utf8PathBuf> {
     for (folder, names) in folders {
         let entries = folder.read_dir_utf8().into_iter().flatten().flatten();
         for entry in entries.filter(|entry| !names.contains(entry.file_name())) {
-            let tag_for = |name: &&str| RotationTag::of_sibling(name, entry.file_name());
-            if let Some(tag) = names.iter().find_map(tag_for) {
-                siblings.push((tag, entry.into_path()));
+            let origin = RotationTag::origins_of(entry.file_name())
+                .find(|(name, _)| names.contains(&**name));
+            if let Some((name, tag)) = origin {
+                siblings.push((tag, entry.into_path(), folder.join(name)));
             }
         }
     }
     siblings.sort();
-    siblings.into_iter().map(|(_, path)| path).collect()
+    siblings.into_iter().map(|(_, path, origin)| DatedSibling { path, origin }).collect()
 }
 
 impl Protocol<'_> {
     /// The rotated files of `target` whose text the store has, oldest first.
     pub(crate) fn rotated_targets(&self, target: &Target) -> Result<Vec<Target>> {
-        let mut files = self.store.rotated_files()?;
-        files.retain(|file| !file.pruned && file.destination == *target.path);
-        let mut targets = Vec::new();
-        for file in files {
-            let mut rotated = target.rotated(&file.path)?;
-            // The destination may have been given another encoding since.
-            if let Some(encoding) = self.store.ledger(&file.path)?.and_then(|it| it.encoding) {
-                rotated.encoding = encoding;
-            }
-            targets.push(rotated);
-        }
-        Ok(targets)
+        let mut all = self.with_rotated(std::slice::from_ref(target))?;
+        all.pop();
+        Ok(all)
     }
 
     /// The file that takes reports in place of `target`, which is itself unless it is rotated.
@@ -62,29 +60,48 @@ impl Protocol<'_> {
         Ok(self.store.origin_of(&target.path)?.unwrap_or_else(|| target.file()))
     }
 
-    /// Each of `targets`, after its rotated files.
+    /// Each of `targets`, after those of its rotated files whose text the store has, oldest first.
     pub(crate) fn with_rotated(&self, targets: &[Target]) -> Result<Vec<Target>> {
+        let mut by_origin = HashMap::<_, Vec<_>>::new();
+        for file in self.store.rotated_files()?.into_iter().filter(|file| !file.pruned) {
+            by_origin.entry(file.destination).or_default().push(file.path);
+        }
         let mut all = Vec::new();
         for target in targets {
-            all.extend(self.rotated_targets(target)?);
+            for path in by_origin.get(&*target.path).into_iter().flatten() {
+                let mut rotated = target.rotated(path)?;
+                // The destination may have been given another encoding since.
+                if let Some(encoding) = self.store.ledger(path)?.and_then(|it| it.encoding) {
+                    rotated.encoding = encoding;
+                }
+                all.push(rotated);
+            }
             all.push(target.clone());
         }
         Ok(all)
     }
 
-    /// Takes for its rotated files the dated ones beside `target` that have an entry, and that the
-    /// store does not know.
-    pub(super) fn find_rotated(&self, target: &Target) -> Result<()> {
-        // A copy that is under way is not one yet.
-        self.with_lock(target, |_| {
-            let config = self.open.config()?;
-            for path in dated_siblings(&[target.file()]) {
-                if config.target(path.as_str()).is_err()
-                    && let Ok(written) = path.metadata().and_then(|it| it.modified())
-                    && has_an_entry(&target.rotated(&path)?).unwrap_or(false)
-                {
-                    self.store.add_rotated(&target.path, &path, Timestamp::from(written))?;
-                }
+    /// Takes for their rotated files the dated ones beside `targets` that have an entry, and that
+    /// the store does not know. Returns why some could not be taken.
+    pub(super) fn find_rotated(&self, targets: &[Target]) -> Vec<Error> {
+        let siblings = dated_siblings(&Vec::from_iter(targets.iter().map(Target::file)));
+        let mut troubles: Vec<_> =
+            siblings.iter().filter_map(|it| self.take_as_rotated(it).err()).collect();
+        troubles.dedup();
+        troubles
+    }
+
+    fn take_as_rotated(&self, DatedSibling { path, origin }: &DatedSibling) -> Result<()> {
+        if self.store.knows_path(path)? {
+            return Ok(());
+        }
+        let target = self.open.target(origin.as_str())?;
+        // Under the lock, since a copy that is under way is not a rotated file yet.
+        self.with_lock(&target, |_| {
+            if let Ok(written) = path.metadata().and_then(|it| it.modified())
+                && has_an_entry(&target.rotated(path)?).unwrap_or(false)
+            {
+                self.store.add_rotated(origin, path, Timestamp::from(written))?;
             }
             Ok(())
         })
