@@ -45,10 +45,11 @@ impl Spooled {
         if let Some(error) = host.take_in().store_trouble {
             return Err(self.leave(error));
         }
-        let mut done = match host.file_parcel(&self.parcel, self.slot.id()) {
-            Ok(done) => done,
-            Err(error) => return Err(self.leave(error)),
-        };
+        let mut done =
+            match host.file_parcel(&self.parcel, self.slot.id(), &Listing::kept(&self.home)) {
+                Ok(done) => done,
+                Err(error) => return Err(self.leave(error)),
+            };
         if let Some(done) = &mut done
             && let Some(error) = intake::no_room(done)
         {

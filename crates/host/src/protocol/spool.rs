@@ -20,6 +20,9 @@ use super::create_home;
 use crate::home::Home;
 use crate::{Error, Result};
 
+/// The mark in the id of text that was kept from a report file.
+const KEPT: &str = "kept-";
+
 /// One report's files in the spool, locked. Dropping it leaves them to the next call.
 #[derive(Debug)]
 pub(crate) struct Slot {
@@ -42,11 +45,21 @@ pub(crate) struct Listing {
 }
 
 impl Slot {
-    /// A slot with no file yet. Ids sort by age, and end in a digest of `task`.
+    /// A slot for a report, with no file yet.
     pub(crate) fn new(task: &str) -> Self {
+        Self::with_ending(&tag(task))
+    }
+
+    /// The same for text that waits to join the next report of `task`.
+    pub(crate) fn for_kept_text(task: &str) -> Self {
+        Self::with_ending(&format!("{KEPT}{}", tag(task)))
+    }
+
+    /// Ids sort by age. Their ending says what a file is for, so that none is read to find out.
+    fn with_ending(ending: &str) -> Self {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
         let random = fault::random() as u32;
-        Self { id: format!("{now:020}-{random:08x}-{}", tag(task)), files: Vec::new() }
+        Self { id: format!("{now:020}-{random:08x}-{ending}"), files: Vec::new() }
     }
 
     pub(crate) fn id(&self) -> &str {
@@ -140,12 +153,22 @@ impl Listing {
         found.into_iter().map(|(id, paths)| Self { id, paths }).collect()
     }
 
+    /// The texts that wait to join a report, oldest first.
+    pub(crate) fn kept(home: &Home) -> Vec<Self> {
+        Self::all(home).into_iter().filter(|listing| listing.id.contains(KEPT)).collect()
+    }
+
     pub(crate) fn path(&self) -> &Utf8Path {
         &self.paths[0]
     }
 
-    pub(crate) fn is_for(&self, task: &str) -> bool {
-        self.id.ends_with(&tag(task))
+    /// Those of `listings` that are for `task`.
+    pub(crate) fn for_task<'a>(
+        listings: &'a [Self],
+        task: &str,
+    ) -> impl Iterator<Item = &'a Self> + use<'a> {
+        let tag = tag(task);
+        listings.iter().filter(move |listing| listing.id.ends_with(&tag))
     }
 
     /// Locks the files. `None` if someone is at work on them, or has been since the look.

@@ -24,10 +24,7 @@ impl Remote {
     ) -> Result<Option<Completed>> {
         let done = match (self.send(&draft, parcel.unless_last), &parcel.register) {
             (Err(error), Some(new)) if error.code == Code::TaskNotFound => {
-                let mut task = AddTask::new(&new.title).id(&parcel.task);
-                task.session.clone_from(&new.session);
-                task.target.clone_from(&new.target);
-                match self.add_task(&task) {
+                match self.add_task(&AddTask::of_parcel(&parcel.task, new)) {
                     Err(error) if error.code != Code::TaskConflict => return Err(error),
                     // After a conflict, the task that someone else has registered will do.
                     _ => self.send(&draft, parcel.unless_last)?,

@@ -6,6 +6,7 @@ use tsuiki_store::LeaseTerms;
 
 use super::{id, label, optional_id, setters};
 use crate::home::Target;
+use crate::protocol::NewTask;
 use crate::{Error, Result};
 
 /// Registers a task.
@@ -30,6 +31,12 @@ impl AddTask {
     /// A task for the default destination.
     pub fn new(title: impl Into<String>) -> Self {
         Self { title: title.into(), ..Self::default() }
+    }
+
+    /// Registers the task `id` for a report from the spool.
+    pub(crate) fn of_parcel(id: &str, new: &NewTask) -> Self {
+        let NewTask { title, session, target } = new.clone();
+        Self { title, id: Some(id.to_owned()), session, target }
     }
 
     pub(crate) fn check_labels(&self) -> Result<()> {

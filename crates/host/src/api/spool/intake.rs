@@ -9,7 +9,7 @@ use tsuiki_append::Lock;
 use tsuiki_core::{Reason, fault};
 use tsuiki_store::LogFilter;
 
-use super::kept::{Joined, is_made_of};
+use super::kept::{Joined, is_made_of, join_kept};
 use super::{Output, Parcel};
 use crate::api::Host;
 use crate::api::reply::{Completed, State, Waiting};
@@ -42,9 +42,12 @@ impl Host {
     /// Files what others have left in the spool. What cannot be filed stays there.
     pub(crate) fn take_in(&self) -> Intake {
         let mut intake = Intake::default();
-        for listing in Listing::all(self.home()) {
+        let listings = Listing::all(self.home());
+        // Mostly the spool is empty, and then one look at it is enough.
+        let kept = if listings.is_empty() { Vec::new() } else { Listing::kept(self.home()) };
+        for listing in listings {
             let mut task = None;
-            if let Err(error) = self.take_one(&listing, &mut task, &mut intake) {
+            if let Err(error) = self.take_one(&listing, &kept, &mut task, &mut intake) {
                 // Each further attempt could wait as long again for a locked store or a server.
                 let is_locked = error.source().is_some_and(|it| it.is::<tsuiki_store::Error>())
                     && error.reason() == Reason::LockTimeout;
@@ -61,6 +64,7 @@ impl Host {
     fn take_one(
         &self,
         listing: &Listing,
+        kept: &[Listing],
         task: &mut Option<String>,
         intake: &mut Intake,
     ) -> Result<()> {
@@ -81,7 +85,7 @@ impl Host {
             }
             parcel.summary = Some(self.killed_runs_report(how, &output));
         }
-        if let Some(done) = self.file_unattended(parcel, &slot)? {
+        if let Some(done) = self.file_unattended(parcel, &slot, kept)? {
             if let Some(error) = no_room(&done) {
                 return Err(error);
             }
@@ -92,14 +96,19 @@ impl Host {
     }
 
     /// No sender is there to hear that the key was taken, so the report gets another.
-    fn file_unattended(&self, mut parcel: Parcel, slot: &Slot) -> Result<Option<Completed>> {
-        let done = self.file_parcel(&parcel, slot.id())?;
+    fn file_unattended(
+        &self,
+        mut parcel: Parcel,
+        slot: &Slot,
+        kept: &[Listing],
+    ) -> Result<Option<Completed>> {
+        let done = self.file_parcel(&parcel, slot.id(), kept)?;
         // A run's key is its own. If that is taken, the run did file its report.
         if done.as_ref().and_then(refusal) != Some(Reason::KeyConflict) || parcel.output.is_some() {
             return Ok(done);
         }
         parcel.key = Some(slot.id().to_owned());
-        self.file_parcel(&parcel, slot.id())
+        self.file_parcel(&parcel, slot.id(), kept)
     }
 
     fn killed_runs_report(&self, how: &Output, output: &[u8]) -> String {
@@ -116,16 +125,29 @@ impl Host {
         }
     }
 
-    /// Registers and completes the task of `parcel`, which has the slot `id`.
-    pub(super) fn file_parcel(&self, parcel: &Parcel, id: &str) -> Result<Option<Completed>> {
+    /// Registers and completes the task of `parcel`, which has the slot `id`. Its report takes along
+    /// those of `kept` that are for that task.
+    pub(super) fn file_parcel(
+        &self,
+        parcel: &Parcel,
+        id: &str,
+        kept: &[Listing],
+    ) -> Result<Option<Completed>> {
         #[cfg(feature = "remote")]
         if let Some(remote) = &self.remote {
-            return self.send_parcel(remote, parcel, id);
+            // The server tells a repeat from a follow-up.
+            let Joined { summary, slots } = join_kept(parcel, kept);
+            let request = completion(parcel, id, summary);
+            let draft = crate::api::complete::Draft::for_remote(&request)?;
+            let done = remote.complete_parcel(parcel, draft)?;
+            fault::step("spool.filed");
+            if done.as_ref().and_then(refusal).is_none() {
+                slots.into_iter().try_for_each(Slot::clear)?;
+            }
+            return Ok(done);
         }
         self.register_if_missing(parcel)?;
-        let mut request = Complete::new(&parcel.task).ok(parcel.ok).only_copy(true);
-        request.key.clone_from(&parcel.key);
-        request.meta.clone_from(&parcel.meta);
+
         // Two firings of one hook must not both find that they are new.
         let mut _turn = None;
         if parcel.unless_last {
@@ -134,11 +156,9 @@ impl Host {
             if self.is_last_report(parcel)? {
                 return Ok(None);
             }
-            request.key = Some(id.to_owned());
         }
-        let Joined { summary, slots } = self.join_kept(parcel);
-        request.summary = summary;
-        let done = self.complete_now(&request)?;
+        let Joined { summary, slots } = join_kept(parcel, kept);
+        let done = self.complete_now(&completion(parcel, id, summary))?;
         fault::step("spool.filed");
         match refusal(&done) {
             None => slots.into_iter().try_for_each(Slot::clear)?,
@@ -149,37 +169,12 @@ impl Host {
         Ok(Some(done))
     }
 
-    /// [`Host::file_parcel`], where the server tells a repeat from a follow-up.
-    #[cfg(feature = "remote")]
-    fn send_parcel(
-        &self,
-        remote: &crate::api::remote::Remote,
-        parcel: &Parcel,
-        id: &str,
-    ) -> Result<Option<Completed>> {
-        let Joined { summary, slots } = self.join_kept(parcel);
-        let mut request = Complete::new(&parcel.task).ok(parcel.ok).only_copy(true);
-        request.summary = summary;
-        request.key = if parcel.unless_last { Some(id.to_owned()) } else { parcel.key.clone() };
-        request.meta.clone_from(&parcel.meta);
-        let done =
-            remote.complete_parcel(parcel, crate::api::complete::Draft::for_remote(&request)?)?;
-        fault::step("spool.filed");
-        if done.as_ref().and_then(refusal).is_none() {
-            slots.into_iter().try_for_each(Slot::clear)?;
-        }
-        Ok(done)
-    }
-
     fn register_if_missing(&self, parcel: &Parcel) -> Result<()> {
         let Some(new) = &parcel.register else { return Ok(()) };
         if self.protocol()?.store().task(&parcel.task)?.is_some() {
             return Ok(());
         }
-        let mut request = AddTask::new(&new.title).id(&parcel.task);
-        request.session.clone_from(&new.session);
-        request.target.clone_from(&new.target);
-        match self.add_task_now(&request) {
+        match self.add_task_now(&AddTask::of_parcel(&parcel.task, new)) {
             // Someone else registered it meanwhile, under another title. That task will do.
             Err(error) if error.code == Code::TaskConflict => Ok(()),
             added => added.map(drop),
@@ -204,6 +199,15 @@ impl Host {
         }
         Ok(protocol.keep_findings(true)?.into_inner())
     }
+}
+
+/// The request that files `summary` for `parcel`, which has the slot `id`.
+fn completion(parcel: &Parcel, id: &str, summary: Option<String>) -> Complete {
+    let mut request =
+        Complete::new(&parcel.task).ok(parcel.ok).meta(parcel.meta.clone()).only_copy(true);
+    request.summary = summary;
+    request.key = if parcel.unless_last { Some(id.to_owned()) } else { parcel.key.clone() };
+    request
 }
 
 fn refusal(done: &Completed) -> Option<Reason> {

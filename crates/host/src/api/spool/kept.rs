@@ -43,8 +43,10 @@ impl Host {
     /// Files the text that was kept for `task`, for which no answer will come.
     #[doc(hidden)]
     pub fn release_kept(&self, task: &str) -> Result<()> {
-        let Some((slot, parcel)) = self.kept_for(task).next() else { return Ok(()) };
-        match self.file_parcel(&parcel, slot.id())?.as_ref().and_then(super::intake::no_room) {
+        let kept = Listing::kept(self.home());
+        let Some((slot, parcel)) = kept_for(task, &kept).next() else { return Ok(()) };
+        match self.file_parcel(&parcel, slot.id(), &kept)?.as_ref().and_then(super::intake::no_room)
+        {
             Some(error) => Err(error),
             None => slot.clear(),
         }
@@ -66,7 +68,7 @@ impl Host {
             let source = Digest::of(text.as_bytes());
             return protocol.queue_recovered(destination, source, body).map(drop);
         };
-        let mut slot = Slot::new(&author.task);
+        let mut slot = Slot::for_kept_text(&author.task);
         let mut parcel = Parcel {
             task: author.task.clone(),
             register: author.register.clone(),
@@ -105,41 +107,39 @@ impl Host {
 
     /// Whether someone, such as a run, is at work on a report for `task` other than that in `own`.
     fn is_in_use(&self, task: &str, own: Option<&Utf8Path>) -> bool {
-        let mut listings = Listing::all(self.home()).into_iter();
-        listings
-            .any(|it| it.is_for(task) && Some(it.path()) != own && matches!(it.lock(), Ok(None)))
+        Listing::for_task(&Listing::all(self.home()), task)
+            .any(|it| Some(it.path()) != own && matches!(it.lock(), Ok(None)))
     }
+}
 
-    /// The report of `parcel`, after all that was kept for its task and fits in.
-    pub(super) fn join_kept(&self, parcel: &Parcel) -> Joined {
-        let own = parcel.summary.as_deref().unwrap_or_default();
-        let (mut texts, answer) = match parcel.kept_until {
-            Some(_) => (vec![own.to_owned()], ""),
-            None => (Vec::new(), own),
-        };
-        let (mut slots, mut len) = (Vec::new(), own.len() + MARK.len() + 8);
-        for (slot, kept) in self.kept_for(&parcel.task) {
-            let text = kept.summary.unwrap_or_default();
-            len += text.len() + 2;
-            if len > Body::MAX_LEN {
-                break;
-            }
-            texts.push(text);
-            slots.push(slot);
+/// The report of `parcel`, after all of `kept` that is for its task and fits in.
+pub(super) fn join_kept(parcel: &Parcel, kept: &[Listing]) -> Joined {
+    let own = parcel.summary.as_deref().unwrap_or_default();
+    let (mut texts, answer) = match parcel.kept_until {
+        Some(_) => (vec![own.to_owned()], ""),
+        None => (Vec::new(), own),
+    };
+    let (mut slots, mut len) = (Vec::new(), own.len() + MARK.len() + 8);
+    for (slot, kept) in kept_for(&parcel.task, kept) {
+        let text = kept.summary.unwrap_or_default();
+        len += text.len() + 2;
+        if len > Body::MAX_LEN {
+            break;
         }
-        let summary = join(&texts, answer).filter(|it| it.len() <= Body::MAX_LEN);
-        Joined { summary: summary.or_else(|| parcel.summary.clone()), slots }
+        texts.push(text);
+        slots.push(slot);
     }
+    let summary = join(&texts, answer).filter(|it| it.len() <= Body::MAX_LEN);
+    Joined { summary: summary.or_else(|| parcel.summary.clone()), slots }
+}
 
-    /// Oldest first. What is locked or cannot be read is left to a later call.
-    fn kept_for(&self, task: &str) -> impl Iterator<Item = (Slot, Parcel)> {
-        let listings = Listing::all(self.home()).into_iter().filter(move |it| it.is_for(task));
-        listings.filter_map(|listing| {
-            let slot = listing.lock().ok()??;
-            let parcel = slot.read().ok()??.parcel;
-            parcel.kept_until.map(|_| (slot, parcel))
-        })
-    }
+/// Oldest first. What is locked or cannot be read is left to a later call.
+fn kept_for(task: &str, kept: &[Listing]) -> impl Iterator<Item = (Slot, Parcel)> {
+    Listing::for_task(kept, task).filter_map(|listing| {
+        let slot = listing.lock().ok()??;
+        let parcel = slot.read().ok()??.parcel;
+        Some((slot, parcel))
+    })
 }
 
 fn now() -> i64 {

@@ -27,7 +27,7 @@ impl RunLog {
         host.take_in();
         // One run at a time looks for another, and then makes itself seen.
         let _turn = TargetLock::acquire(home, &home.path().join("run"), Duration::from_secs(30))?;
-        for listing in Listing::all(home).iter().filter(|listing| listing.is_for(task)) {
+        for listing in Listing::for_task(&Listing::all(home), task) {
             if listing.lock()?.is_none() {
                 let message = format!("task {task} is in use by another run");
                 let hint = "wait for that run to end, or end it";
