@@ -140,6 +140,13 @@ fn rebuild_makes_a_working_store_from_the_files_alone() {
 }
 
 #[test]
+fn rebuild_refuses_a_mistyped_home_as_other_commands_do() {
+    let s = scene();
+    assert_eq!(s.json(1, "--home typo rebuild")["error"]["code"], "HOME_NOT_FOUND");
+    assert!(!s.path("typo").exists());
+}
+
+#[test]
 fn rebuild_keeps_apart_two_homes_that_counted_alike() {
     let (s, other) = (scene_with(""), scene_with(""));
     for (scene, title) in [(&s, "Ours"), (&other, "Theirs")] {

@@ -19,12 +19,7 @@ impl Host {
         // A mistyped home or a broken config must not cost a store.
         let targets = home.targets()?;
         if !home.path().is_dir() {
-            let message = format!("there is no home at {}", home.path());
-            let add = home.command(&["target", "add", "PATH"]);
-            return Err(Error::invalid(
-                message,
-                format!("check the path, or first run {add} for each file"),
-            ));
+            return Err(home.not_found());
         }
         let checked = Self::open(folder).and_then(|host| {
             host.protocol()?.store().check_integrity()?;
