@@ -138,6 +138,16 @@ fn options_stay_until_others_are_named_and_a_file_left_empty_is_removed() {
 }
 
 #[test]
+fn hooks_are_known_again_whatever_their_session_is_called() {
+    let s = scene_with("");
+    s.ok("target add a.txt --session 'a;'");
+    let file = s.ok("setup codex --session 'a;'")["path"].as_str().unwrap().to_owned();
+    assert_eq!(s.ok("setup codex")["changed"], false);
+    s.ok("setup codex --remove");
+    assert!(!s.path(&file).exists());
+}
+
+#[test]
 fn deny_rules_follow_the_destinations_and_the_users_own_stay() {
     let (s, file) = (scene_with(""), ".claude/settings.json");
     let rules =

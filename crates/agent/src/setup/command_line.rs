@@ -66,7 +66,7 @@ fn launch(request: &Setup, home: &Home) -> [String; 4] {
 
 /// `words` as a line for the shell of the tool that has these `settings`.
 pub(super) fn join(words: &[String], settings: &SettingsFiles) -> Result<String> {
-    let line = words.iter().map(|word| quote(word)).collect::<Result<Vec<_>>>()?.join(" ");
+    let line = quote_all(words)?;
     // Without `&`, PowerShell takes a quoted first word for a string.
     if cfg!(windows) && settings.uses_powershell && line.starts_with('"') {
         return Ok(format!("& {line}"));
@@ -91,8 +91,10 @@ pub(super) fn own_words(line: &str, program: &Utf8Path) -> Option<Vec<String>> {
     let name = Utf8Path::new(words.first()?).file_stem();
     let is_tsuiki = name == Some("tsuiki") || name == program.file_stem();
     let is_hook = is_tsuiki && words.iter().any(|word| word == "hook");
-    let does_more =
+    let has_operator =
         words.iter().any(|word| word.starts_with(['&', '|', '>']) || word.ends_with(';'));
+    // In a line that is quoted as `setup` quotes it, such a word is only text.
+    let does_more = has_operator && !quote_all(&words).is_ok_and(|quoted| quoted == line);
     ((is_hook || uses_alias(&words)) && !does_more).then_some(words)
 }
 
@@ -112,6 +114,10 @@ pub(super) fn option(name: &str, words: &[String]) -> Option<String> {
 /// On Windows a hook may run in Git Bash, PowerShell or cmd. All three take `/`.
 fn portable(text: &str) -> String {
     if cfg!(windows) { text.replace('\\', "/") } else { text.to_owned() }
+}
+
+fn quote_all(words: &[String]) -> Result<String> {
+    Ok(words.iter().map(|word| quote(word)).collect::<Result<Vec<_>>>()?.join(" "))
 }
 
 fn quote(word: &str) -> Result<String> {
