@@ -77,6 +77,29 @@ fn where_no_note_can_be_kept_the_turn_is_filed() {
 }
 
 #[test]
+fn a_redaction_reaches_the_request_that_a_later_report_takes_its_title_from() {
+    let s = scene_with("");
+    let talk = Talk(&s, "--tool claude");
+    talk.send("UserPromptSubmit", json!({"prompt_id": "1", "prompt": "Log in with \"hunter2\"!"}));
+    Scene::feed(s.command("redact --file -"), "with \"hunter2\"").exited(0);
+    talk.send("Stop", json!({"prompt_id": "1", "last_assistant_message": "Done."}));
+    assert_eq!(entries(&s), ["completed | Log in [redacted]******!: Done."]);
+}
+
+#[test]
+fn old_notes_are_deleted_and_other_files_in_their_folder_are_not() {
+    let s = scene_with("");
+    let (note, other) = ("home/turns/0123456789abcdef01234567", "home/turns/plan.md");
+    for name in [note, other] {
+        s.write(name, "");
+        let file = std::fs::File::options().write(true).open(s.path(name)).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_hours(24)).unwrap();
+    }
+    Talk(&s, "--tool claude").send("SessionStart", json!({}));
+    assert_eq!([note, other].map(|name| s.path(name).exists()), [false, true]);
+}
+
+#[test]
 fn subagents_are_filed_on_request_and_internal_helpers_never() {
     for (flags, filed) in [
         ("", 1),

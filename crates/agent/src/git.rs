@@ -30,12 +30,12 @@ fn repo_at(folder: &Utf8Path) -> Result<Repo> {
 }
 
 /// A key's value in the repository's own config. git says that it is unset by failing.
-fn configured(repo: &Repo, key: &str) -> Option<String> {
+pub(crate) fn configured(repo: &Repo, key: &str) -> Option<String> {
     repo.lines(&["config", "--local", "--get", key]).ok().map(|lines| lines.join("\n"))
 }
 
 /// The path that `git rev-parse` prints for `question`.
-fn git_path(repo: &Repo, question: &[&str]) -> Result<Utf8PathBuf> {
+pub(crate) fn git_path(repo: &Repo, question: &[&str]) -> Result<Utf8PathBuf> {
     let path = repo.lines(&[&["rev-parse", "--path-format=absolute"], question].concat())?;
     Ok(Utf8Path::new(&path.join("\n")).components().collect())
 }

@@ -52,9 +52,10 @@ pub enum Hooked {
 /// Acts on the JSON `payload` of a hook, for the home that [`Home::locate`] finds for `home`.
 ///
 /// Before a tool call it denies writes to a destination or the home, as far as the call's text
-/// shows them, and after one it undoes whatever the call did to a destination. At the end of a turn it files the final message for `session`, else for
-/// `TSUIKI_SESSION`, unless `TSUIKI_TASK` is set. A message that the store cannot take is an
-/// `Err`, and waits in the spool.
+/// shows them, and after one it undoes whatever the call did to a destination.
+///
+/// At the end of a turn it files the final message for `session`, else for `TSUIKI_SESSION`, unless
+/// `TSUIKI_TASK` is set. A message that the store cannot take is an `Err`, and waits in the spool.
 pub fn hook(home: Option<&Utf8Path>, session: Option<&str>, payload: &[u8]) -> Result<Hooked> {
     let hook = Hook {
         home: home.map(Utf8Path::to_owned),

@@ -11,6 +11,7 @@ mod audit;
 mod doctor;
 mod echo;
 mod effect;
+mod files;
 #[doc(hidden)]
 pub mod git;
 mod hook;
@@ -18,6 +19,7 @@ mod hook;
 pub mod init;
 #[cfg(feature = "mcp")]
 mod mcp;
+mod notes;
 #[doc(hidden)]
 pub mod program;
 mod run;
@@ -74,6 +76,8 @@ fn own_folder(home: &tsuiki_host::Home, name: &str) -> std::io::Result<camino::U
     Ok(folder)
 }
 
+const FINGERPRINT_LEN: usize = 24;
+
 /// A short name for `parts`, which no other sequence of parts has.
 fn fingerprint<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
     let mut hasher = tsuiki_core::Hasher::default();
@@ -81,7 +85,7 @@ fn fingerprint<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
         hasher.update(&(part.len() as u64).to_le_bytes());
         hasher.update(part.as_bytes());
     }
-    hasher.finish().to_string()[..24].to_owned()
+    hasher.finish().to_string()[..FINGERPRINT_LEN].to_owned()
 }
 
 /// At most `limit` bytes of `text`, with an ellipsis where it was cut.

@@ -10,8 +10,6 @@ mod plugin;
 mod service;
 
 use std::fmt::Display;
-use std::fs;
-use std::io::{self, Write};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use command_line::Options;
@@ -22,7 +20,7 @@ use serde::Serialize;
 pub use service::{SetupWatch, setup_watch};
 use tsuiki_host::{Code, Encoding, Error, Home, Result};
 
-use crate::{Tool, When};
+use crate::{Tool, When, files};
 
 /// A change to a tool's settings.
 #[derive(Debug, Clone)]
@@ -175,12 +173,7 @@ pub fn setup(home: &Home, request: &Setup) -> Result<Settings> {
 
 /// A missing file reads as an empty one.
 fn read_settings(path: &Utf8Path) -> Result<String> {
-    let bytes = match fs::read(path) {
-        Ok(bytes) => bytes,
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-        Err(error) => return Err(Error::io(format_args!("read {path}"), &error)),
-    };
-    match Encoding::Utf8.decode(&bytes) {
+    match Encoding::Utf8.decode(&files::read(path)?) {
         Ok(text) => Ok(text.into_owned()),
         Err(_) => Err(unusable(path, "it is not UTF-8")),
     }
@@ -199,18 +192,4 @@ fn require_destination(home: &Home, session: &str) -> Result<()> {
     }
     let hint = "first give it one, with `tsuiki target add PATH --session NAME`";
     Err(Error::new(Code::UnknownSession, format!("session {session:?} has no destination"), hint))
-}
-
-/// Replaces a file in one step, and keeps its mode.
-pub(crate) fn replace(path: &Utf8Path, content: impl AsRef<[u8]>) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(content.as_ref())?;
-    if let Ok(old) = path.metadata() {
-        file.as_file().set_permissions(old.permissions())?;
-    }
-    tsuiki_host::sync_all(file.as_file())?;
-    file.persist(path)?;
-    Ok(())
 }

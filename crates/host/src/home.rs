@@ -47,6 +47,10 @@ pub struct Home {
 }
 
 impl Home {
+    /// The folder in which hooks note each conversation's request, which a redaction must reach.
+    #[doc(hidden)]
+    pub const TURNS: &str = "turns";
+
     /// `folder`, else `TSUIKI_HOME`, else `tsuiki` in the user's data folder: on Windows the local
     /// one, unless the home is in the roaming one already. Creates nothing.
     ///

@@ -7,12 +7,12 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::time::Duration;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use tsuiki_host::spool::Parcel;
 use tsuiki_host::{Home, Host};
 
 use super::Baseline;
-use crate::{fingerprint, own_folder};
+use crate::notes::{self, Note};
 
 const FOLDER: &str = "calls";
 /// The latest baseline of any call.
@@ -25,9 +25,9 @@ const ABANDONED: Duration = Duration::from_secs(24 * 3600);
 /// Trouble never stops the call, which then goes unchecked. Under the mounts of `run` that is the
 /// rule, since the home is read-only there.
 pub(crate) fn before_call(home: &Home, call: &str) {
-    let path = file_of(home, call);
-    if home.has_store() && record(home, &path).is_err() {
-        let _ = fs::remove_file(path);
+    let note = Note::new(home, FOLDER, call);
+    if home.has_store() && record(home, &note).is_err() {
+        let _ = fs::remove_file(note.path());
     }
 }
 
@@ -37,9 +37,9 @@ pub(crate) fn after_call(
     call: &str,
     author: impl FnOnce() -> Parcel,
 ) -> Option<String> {
-    let path = file_of(home, call);
-    let json = fs::read(&path).ok()?;
-    let _ = fs::remove_file(path);
+    let note = Note::new(home, FOLDER, call);
+    let json = fs::read(note.path()).ok()?;
+    let _ = fs::remove_file(note.path());
     let mut baseline: Baseline = serde_json::from_slice(&json).ok()?;
     if !baseline.is_touched() {
         return None;
@@ -68,13 +68,9 @@ pub(crate) fn turn_ended(home: &Home, author: impl FnOnce() -> Parcel) {
     }
 }
 
-fn file_of(home: &Home, call: &str) -> Utf8PathBuf {
-    home.path().join(FOLDER).join(fingerprint([call]) + ".json")
-}
-
-fn record(home: &Home, path: &Utf8Path) -> Result<(), Box<dyn std::error::Error>> {
-    let folder = own_folder(home, FOLDER)?;
-    let mut file = File::create(path)?;
+fn record(home: &Home, note: &Note) -> Result<(), Box<dyn std::error::Error>> {
+    let folder = note.prepare()?;
+    let mut file = File::create(note.path())?;
     let latest = fs::read(folder.join(LATEST)).unwrap_or_default();
     let host = Host::open_existing(Some(home.path()))?;
     let baseline = Baseline::take(&host, &serde_json::from_slice(&latest).unwrap_or_default())?;
@@ -83,16 +79,7 @@ fn record(home: &Home, path: &Utf8Path) -> Result<(), Box<dyn std::error::Error>
     if json != latest {
         // It only saves work, and one that two hooks write at once fails to parse.
         let _ = fs::write(folder.join(LATEST), json);
-        remove_abandoned(&folder);
+        notes::forget_old(home, FOLDER, ABANDONED);
     }
     Ok(())
-}
-
-fn remove_abandoned(folder: &Utf8Path) {
-    for entry in folder.read_dir().into_iter().flatten().flatten() {
-        let written = entry.metadata().and_then(|it| it.modified());
-        if written.is_ok_and(|at| at.elapsed().is_ok_and(|age| age > ABANDONED)) {
-            let _ = fs::remove_file(entry.path());
-        }
-    }
 }

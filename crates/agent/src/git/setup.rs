@@ -3,16 +3,16 @@
 mod attributes;
 mod hooks;
 
-use std::io::Write;
-use std::{fmt, fs, io};
+use std::{fmt, fs};
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use serde::Serialize;
 use tsuiki_git::{DRIVER, Repo};
 use tsuiki_host::request::AddTarget;
 use tsuiki_host::{Code, Error, Home, Host, Result};
 
 use super::{HOME_KEY, PROGRAM_KEY, common_dir, configured, git_path, repo_at};
+use crate::files::replace;
 
 /// Runs `tsuiki git merge`, and git's own merge if that is gone or gives no result.
 const DRIVER_COMMAND: &str = "p=$(git config tsuiki.program) && test -x \"$p\" && \
@@ -184,32 +184,6 @@ impl fmt::Display for Step {
     }
 }
 
-/// A missing file reads as an empty one.
-fn read(path: &Utf8Path) -> Result<Vec<u8>> {
-    match fs::read(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-        read => read.map_err(|error| Error::io(format_args!("read {path}"), &error)),
-    }
-}
-
 fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split_inclusive(|byte| *byte == b'\n')
-}
-
-/// Replaces a file in one step, and keeps its mode. A new one gets `new_mode`, less the umask.
-#[cfg_attr(not(unix), expect(unused_variables, unused_mut))]
-fn replace(path: &Utf8Path, bytes: &[u8], new_mode: u32) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(new_mode));
-    let mut file = builder.tempfile_in(folder)?;
-    file.write_all(bytes)?;
-    if let Ok(old) = path.metadata() {
-        file.as_file().set_permissions(old.permissions())?;
-    }
-    tsuiki_host::sync_all(file.as_file())?;
-    file.persist(path)?;
-    Ok(())
 }

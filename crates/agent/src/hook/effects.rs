@@ -218,7 +218,7 @@ impl<'a> Arguments<'a> {
                     _,
                     "-value" | "-encoding" | "-itemtype" | "-inputobject" | "-width"
                     | "-erroraction" | "-ea" | "-type" | "-include" | "-exclude" | "-filter"
-                    | "--include" | "--exclude" | "--home",
+                    | "--include" | "--exclude" | "--home" | "--remote",
                 ) => drop(value()),
                 _ => {}
             }

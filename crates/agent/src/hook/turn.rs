@@ -2,7 +2,7 @@
 //!
 //! A note is a small file in the home. It is never synced: no report depends on it.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::time::{Duration, SystemTime};
 
@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use tsuiki_host::Home;
 
 use super::Payload;
-use crate::{fingerprint, own_folder, shorten};
+use crate::notes::{self, Note};
+use crate::{fingerprint, shorten};
 
-const FOLDER: &str = "turns";
 /// How long the note of a conversation outlasts its last change.
 const LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
 
@@ -46,10 +46,14 @@ impl Turn {
         payload: &Payload,
         change: impl FnOnce(&mut Self),
     ) -> io::Result<Self> {
-        let path = own_folder(home, FOLDER)?
-            .join(fingerprint([super::report::conversation(payload).as_str()]));
-        let mut file =
-            File::options().read(true).write(true).create(true).truncate(false).open(path)?;
+        let note = Note::new(home, Home::TURNS, &super::report::conversation(payload));
+        note.prepare()?;
+        let mut file = File::options()
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(note.path())?;
         // Calls that run side by side fire their hooks side by side.
         file.lock()?;
         let mut bytes = Vec::new();
@@ -127,12 +131,7 @@ fn after_block(text: &str) -> Option<&str> {
     name.contains(['-', '_']).then_some(after)
 }
 
-/// Deletes the notes of conversations that have long been quiet. One that stays does no harm.
+/// Deletes the notes of conversations that have long been quiet.
 pub(super) fn forget_old(home: &Home) {
-    for note in fs::read_dir(home.path().join(FOLDER)).into_iter().flatten().flatten() {
-        let changed = note.metadata().and_then(|it| it.modified());
-        if changed.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > LIFETIME)) {
-            let _ = fs::remove_file(note.path());
-        }
-    }
+    notes::forget_old(home, Home::TURNS, LIFETIME);
 }

@@ -1,13 +1,10 @@
 //! The home's note of what `init` did for a project, so that a removal undoes no more than that.
 
-use std::{fs, io};
-
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 use tsuiki_host::{Error, Home, Result};
 
-use crate::setup::replace;
-use crate::{fingerprint, own_folder};
+use crate::notes::Note;
 
 const FOLDER: &str = "projects";
 
@@ -25,23 +22,11 @@ pub(super) struct Record {
 impl Record {
     /// One that cannot be read is empty, and a removal then leaves more in place.
     pub(super) fn load(home: &Home, project: &Utf8Path) -> Self {
-        let json = fs::read(path(home, project)).unwrap_or_default();
-        serde_json::from_slice(&json).unwrap_or_default()
+        Note::new(home, FOLDER, project.as_str()).load()
     }
 
     pub(super) fn save(&self, home: &Home, project: &Utf8Path) -> Result<()> {
-        let path = path(home, project);
-        let write = || -> io::Result<()> {
-            if *self == Self::default() {
-                return if path.exists() { fs::remove_file(&path) } else { Ok(()) };
-            }
-            own_folder(home, FOLDER)?;
-            replace(&path, serde_json::to_vec(self)?)
-        };
-        write().map_err(|error| Error::io(format_args!("write {path}"), &error))
+        let note = Note::new(home, FOLDER, project.as_str());
+        note.save(self).map_err(|error| Error::io(format_args!("write {}", note.path()), &error))
     }
-}
-
-fn path(home: &Home, project: &Utf8Path) -> Utf8PathBuf {
-    home.path().join(FOLDER).join(fingerprint([project.as_str()]))
 }

@@ -3,20 +3,19 @@
 //! JSON has no place for a mark, so the home keeps a list of the rules that `setup` added to each
 //! file. Only those are ever taken out.
 
-use std::{fs, io};
+use std::io;
 
-use camino::{Utf8Component, Utf8Path, Utf8PathBuf, Utf8Prefix};
+use camino::{Utf8Component, Utf8Path, Utf8Prefix};
 use tsuiki_host::Home;
 
 use super::document::{Document, WrongShape};
-use crate::{fingerprint, own_folder};
+use crate::notes::Note;
 
 const FOLDER: &str = "deny-rules";
 
 pub(super) struct DenyRules {
-    home: Home,
     /// The list in the home.
-    list: Utf8PathBuf,
+    list: Note,
     added: Vec<String>,
     wanted: Vec<String>,
 }
@@ -24,15 +23,14 @@ pub(super) struct DenyRules {
 impl DenyRules {
     /// The rules that were added to `settings`, of which none is wanted yet.
     pub(super) fn load(home: &Home, settings: &Utf8Path) -> Self {
-        let list = home.path().join(FOLDER).join(fingerprint([settings.as_str()]));
-        let added = fs::read(&list).ok().and_then(|json| serde_json::from_slice(&json).ok());
-        Self { home: home.clone(), list, added: added.unwrap_or_default(), wanted: Vec::new() }
+        let list = Note::new(home, FOLDER, settings.as_str());
+        Self { added: list.load(), list, wanted: Vec::new() }
     }
 
     /// Wants a rule for each destination. Settings that git shares can name only those in their
     /// `shared_project`.
-    pub(super) fn cover(&mut self, shared_project: Option<&Utf8Path>) {
-        let Ok(targets) = self.home.targets() else {
+    pub(super) fn cover(&mut self, home: &Home, shared_project: Option<&Utf8Path>) {
+        let Ok(targets) = home.targets() else {
             // A broken config is no reason to lift a rule.
             return self.wanted.clone_from(&self.added);
         };
@@ -59,11 +57,7 @@ impl DenyRules {
     }
 
     pub(super) fn save(&self) -> io::Result<()> {
-        if self.added.is_empty() {
-            return if self.list.exists() { fs::remove_file(&self.list) } else { Ok(()) };
-        }
-        own_folder(&self.home, FOLDER)?;
-        super::replace(&self.list, serde_json::to_vec(&self.added)?)
+        self.list.save(&self.added)
     }
 }
 

@@ -9,7 +9,8 @@ use super::command_line::{self, Launcher, Options};
 use super::deny_rules::DenyRules;
 use super::document::{self, Document, WrongShape};
 use super::place::Place;
-use super::{Setup, plugin, read_settings, replace, unusable};
+use super::{Setup, plugin, read_settings, unusable};
+use crate::files::{PRIVATE, replace};
 use crate::tool::Layout;
 
 /// One file of settings, and the change to it. No text means no file.
@@ -74,7 +75,7 @@ impl SettingsFile {
         let line = command_line::join(&words, settings)?;
         let mut rules = DenyRules::load(home, &self.path);
         if settings.takes_deny_rules {
-            rules.cover(place.shared_project());
+            rules.cover(home, place.shared_project());
         }
         if !settings.takes_comments && !self.before.trim().is_empty() {
             document::check_strict(&self.before).map_err(|error| {
@@ -119,7 +120,7 @@ impl SettingsFile {
             let written = if self.after.is_empty() {
                 fs::remove_file(path)
             } else {
-                replace(path, &self.after)
+                replace(path, self.after.as_bytes(), PRIVATE)
             };
             written.map_err(|error| Error::io(format_args!("write {path}"), &error))?;
             if let Some(rules) = &self.rules {

@@ -9,7 +9,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use tsuiki_git::Repo;
 use tsuiki_host::{Code, Error, Home, Result, real_path};
 
-use super::{Setup, command_line, deny_rules, replace};
+use super::{Setup, command_line, deny_rules};
+use crate::files::{PRIVATE, replace};
+use crate::git::{configured, git_path};
 
 pub(super) struct Place {
     pub(super) path: Utf8PathBuf,
@@ -82,8 +84,7 @@ impl Place {
 
     /// What `git tsuiki-hook` stands for in this clone.
     pub(super) fn alias(&self) -> Option<String> {
-        let lines = self.git.as_ref()?.repo.lines(&["config", "--local", "--get", &alias_key()]);
-        Some(lines.ok()?.join("\n"))
+        configured(&self.git.as_ref()?.repo, &alias_key())
     }
 
     /// Tells git what it must know before the file is written. Returns whether that was news.
@@ -131,8 +132,7 @@ impl Place {
 impl InGit {
     /// Rewrites `.git/info/exclude` with `edit`, which gets its text and tsuiki's entry for the file.
     fn edit_excludes(&self, request: &Setup, edit: fn(&str, &str) -> String) -> Result<bool> {
-        let path = self.repo.lines(&["rev-parse", "--git-path", "info/exclude"])?.join("\n");
-        let path = real_path(&self.repo.top().join(path))?;
+        let path = real_path(&git_path(&self.repo, &["--git-path", "info/exclude"])?)?;
         let failed = |error| Error::io(format_args!("change {path}"), &error);
         let before =
             if path.exists() { fs::read_to_string(&path).map_err(failed)? } else { String::new() };
@@ -140,7 +140,7 @@ impl InGit {
         let after =
             edit(&before, &format!("# tsuiki's hooks, with this machine's paths\n{pattern}\n"));
         if after != before && !request.dry_run {
-            replace(&path, &after).map_err(failed)?;
+            replace(&path, after.as_bytes(), PRIVATE).map_err(failed)?;
         }
         Ok(after != before)
     }

@@ -9,7 +9,8 @@ use etcetera::BaseStrategy;
 use manager::{Job, Manager};
 use tsuiki_host::{Code, Error, Home, Result};
 
-use super::{Settings, replace};
+use super::Settings;
+use crate::files::{PRIVATE, replace};
 use crate::{fingerprint, variable};
 
 /// A change to the user service that runs `tsuiki watch`.
@@ -87,7 +88,8 @@ pub fn setup_watch(home: &Home, request: &SetupWatch) -> Result<Settings> {
         return Ok(Settings { path, changed, text: Some(text), hint: None });
     }
     if changed {
-        replace(&path, bytes).map_err(|error| Error::io(format_args!("write {path}"), &error))?;
+        replace(&path, &bytes, PRIVATE)
+            .map_err(|error| Error::io(format_args!("write {path}"), &error))?;
     }
     let hint = Some(manager.how_to_start(&name, path.as_str()));
     Ok(Settings { path, changed, text: None, hint })

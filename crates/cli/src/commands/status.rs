@@ -1,5 +1,6 @@
 //! `status`, `events` and `watch`: what is going on.
 
+use std::collections::HashSet;
 use std::sync::atomic::AtomicBool;
 
 use clap::Args;
@@ -49,13 +50,12 @@ fn section(title: &str, lines: &str) -> String {
 
 /// The held reports. A hint is left out if a damaged file or an earlier report has shown it.
 fn held_lines(status: &Status) -> String {
-    let mut shown_hints: Vec<_> = status.damaged.iter().map(|verdict| &verdict.hint).collect();
+    let mut shown_hints: HashSet<_> = status.damaged.iter().map(|verdict| &verdict.hint).collect();
     let mut text = String::new();
     for record in &status.held {
         text += &held_line(record);
         let hint = &record.report.hint;
-        if !shown_hints.contains(&hint) {
-            shown_hints.push(hint);
+        if shown_hints.insert(hint) {
             text += &hint_line(hint.as_deref());
         }
     }

@@ -26,7 +26,7 @@ pub(crate) struct Redaction {
     pub(crate) reports: u64,
     /// The report files that changed.
     pub(crate) files: Vec<Utf8PathBuf>,
-    /// The files in quarantine and in the spool that changed.
+    /// The other files that changed, such as those in quarantine and in the spool.
     pub(crate) copies: Vec<Utf8PathBuf>,
     pub(crate) warnings: Vec<String>,
     /// Why it is not finished.
@@ -42,7 +42,7 @@ impl Protocol<'_> {
         let mut done = self.sync(Redaction::default())?.into_inner();
         fault::step("redact.begun");
 
-        // Steps 2 and 3: each file with its ledgers, then quarantine, the spool and the inboxes.
+        // Steps 2 and 3: each file with its ledgers, then the loose files in the home and the spool.
         // A store that was lost knows no rotated files, so those are looked for first.
         done.troubles.extend(self.find_rotated(&self.open.config()?.targets));
         self.erase_in_histories(secret, &mut done)?;

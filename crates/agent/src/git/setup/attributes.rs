@@ -4,7 +4,8 @@ use camino::Utf8Path;
 use tsuiki_git::DRIVER;
 use tsuiki_host::{Code, Error, Result};
 
-use super::{Plan, Step, lines, read};
+use super::{Plan, Step, lines};
+use crate::files::read;
 
 /// Whether the file at `path` gives any file the driver.
 pub(super) fn names_driver(path: &Utf8Path) -> Result<bool> {

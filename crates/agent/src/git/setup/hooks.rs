@@ -7,7 +7,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use tsuiki_git::Repo;
 use tsuiki_host::Result;
 
-use super::{Plan, Step, lines, read};
+use super::{Plan, Step, lines};
+use crate::files::read;
 use crate::git::{PROGRAM_KEY, common_dir, git_path};
 
 const MARK: &str = " # added by `tsuiki setup git`";

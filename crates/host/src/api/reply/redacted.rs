@@ -13,7 +13,7 @@ pub struct Redacted {
     pub reports: u64,
     /// The report files that had it.
     pub files: Vec<Utf8PathBuf>,
-    /// The files in quarantine and in the spool that had it.
+    /// The other files that had it, such as those in quarantine and in the spool.
     pub copies: Vec<Utf8PathBuf>,
     /// What to do next.
     pub hint: String,

@@ -1,6 +1,7 @@
-//! Step 3 of a redaction: the files in quarantine, the spool's files and the inboxes.
+//! Step 3 of a redaction: the files in quarantine and in the spool, the inboxes and the hooks' notes.
 
 use std::fs::{self, File};
+use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -14,7 +15,7 @@ use crate::{Error, Result};
 
 pub(super) fn erase(home: &Home, secret: &Secret, done: &mut Redaction) {
     let mut paths = Vec::new();
-    let mut folders = vec![home.quarantine(), home.locks()];
+    let mut folders = vec![home.quarantine(), home.locks(), home.path().join(Home::TURNS)];
     folders
         .extend(home.spool_folders().into_iter().filter(|it| home.check_spool_folder(it).is_ok()));
     for folder in folders {
@@ -44,7 +45,7 @@ pub(super) fn erase(home: &Home, secret: &Secret, done: &mut Redaction) {
 /// Adds the plain files below `folder` that are not empty, as lock files are. It follows no link.
 fn list(folder: &Utf8Path, paths: &mut Vec<Utf8PathBuf>) -> io::Result<()> {
     let entries = match folder.read_dir_utf8() {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => return Ok(()),
         entries => entries?,
     };
     for entry in entries {

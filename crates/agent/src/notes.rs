@@ -1,0 +1,65 @@
+//! The small files that this crate keeps in the home, with a folder for each kind.
+
+use std::time::Duration;
+use std::{fs, io};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tsuiki_host::Home;
+
+use crate::files::{PRIVATE, replace};
+use crate::{FINGERPRINT_LEN, fingerprint, own_folder};
+
+/// One such file, which need not exist.
+pub(crate) struct Note {
+    home: Home,
+    folder: &'static str,
+    path: Utf8PathBuf,
+}
+
+impl Note {
+    /// The note on `subject` in the home's `folder`.
+    pub(crate) fn new(home: &Home, folder: &'static str, subject: &str) -> Self {
+        let path = home.path().join(folder).join(fingerprint([subject]));
+        Self { home: home.clone(), folder, path }
+    }
+
+    pub(crate) fn path(&self) -> &Utf8Path {
+        &self.path
+    }
+
+    /// Creates its folder if that is missing, and returns the folder.
+    pub(crate) fn prepare(&self) -> io::Result<Utf8PathBuf> {
+        own_folder(&self.home, self.folder)
+    }
+
+    /// One that is missing or cannot be read has the default value.
+    pub(crate) fn load<T: DeserializeOwned + Default>(&self) -> T {
+        serde_json::from_slice(&fs::read(&self.path).unwrap_or_default()).unwrap_or_default()
+    }
+
+    /// The default value takes no file.
+    pub(crate) fn save<T: Serialize + Default + PartialEq>(&self, value: &T) -> io::Result<()> {
+        if *value == T::default() {
+            return if self.path.exists() { fs::remove_file(&self.path) } else { Ok(()) };
+        }
+        self.prepare()?;
+        replace(&self.path, &serde_json::to_vec(value)?, PRIVATE)
+    }
+}
+
+/// Deletes the notes in the home's `folder` that have not changed for `lifetime`. One that stays
+/// does no harm.
+pub(crate) fn forget_old(home: &Home, folder: &str, lifetime: Duration) {
+    for entry in home.path().join(folder).read_dir_utf8().into_iter().flatten().flatten() {
+        // The home may be a folder that is in other use too.
+        let name = entry.file_name();
+        let is_note =
+            name.len() == FINGERPRINT_LEN && name.bytes().all(|it| it.is_ascii_hexdigit());
+        let changed = entry.metadata().and_then(|it| it.modified());
+        if is_note && changed.is_ok_and(|at| at.elapsed().is_ok_and(|age| age > lifetime)) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
