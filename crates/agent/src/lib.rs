@@ -60,22 +60,6 @@ fn session_or_inherited(session: Option<&str>) -> Option<String> {
     session.map(str::to_owned).or_else(|| variable("TSUIKI_SESSION"))
 }
 
-/// The folder `name` in the home, which is created if it is missing.
-fn own_folder(home: &tsuiki_host::Home, name: &str) -> std::io::Result<camino::Utf8PathBuf> {
-    let folder = home.path().join(name);
-    if !folder.is_dir() {
-        // Only the host knows how to make a new home private.
-        if !home.path().read_dir().is_ok_and(|mut files| files.next().is_some()) {
-            tsuiki_host::Host::open(Some(home.path())).map_err(std::io::Error::other)?;
-        }
-        let mut builder = std::fs::DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(&folder)?;
-    }
-    Ok(folder)
-}
-
 const FINGERPRINT_LEN: usize = 24;
 
 /// A short name for `parts`, which no other sequence of parts has.

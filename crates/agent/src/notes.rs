@@ -6,10 +6,10 @@ use std::{fs, io};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tsuiki_host::Home;
+use tsuiki_host::{Home, Host};
 
 use crate::files::{PRIVATE, replace};
-use crate::{FINGERPRINT_LEN, fingerprint, own_folder};
+use crate::{FINGERPRINT_LEN, fingerprint};
 
 /// One such file, which need not exist.
 pub(crate) struct Note {
@@ -47,6 +47,22 @@ impl Note {
         self.prepare()?;
         replace(&self.path, &serde_json::to_vec(value)?, PRIVATE)
     }
+}
+
+/// The folder `name` in the home, which is created if it is missing.
+pub(crate) fn own_folder(home: &Home, name: &str) -> io::Result<Utf8PathBuf> {
+    let folder = home.path().join(name);
+    if !folder.is_dir() {
+        // Only the host knows how to make a new home private.
+        if !home.path().read_dir().is_ok_and(|mut files| files.next().is_some()) {
+            Host::open(Some(home.path())).map_err(io::Error::other)?;
+        }
+        let mut builder = fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(&folder)?;
+    }
+    Ok(folder)
 }
 
 /// Deletes the notes in the home's `folder` that have not changed for `lifetime`. One that stays

@@ -8,7 +8,7 @@ use std::{fs, io};
 use camino::{Utf8Path, Utf8PathBuf};
 use tsuiki_host::{Error, Home, Result};
 
-use crate::own_folder;
+use crate::notes::own_folder;
 
 /// The folder of the home that holds the copy.
 const FOLDER: &str = "bin";

@@ -6,6 +6,7 @@
 mod history;
 mod loose;
 mod secret;
+mod spelling;
 mod window;
 
 use std::collections::BTreeSet;

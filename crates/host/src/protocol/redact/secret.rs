@@ -1,7 +1,6 @@
-//! The text that a redaction looks for, in all its spellings, and the mark that takes its place.
+//! The text that a redaction looks for, and the mark that takes its place.
 
 use std::collections::HashSet;
-use std::fmt::Write;
 use std::ops::Range;
 
 use memchr::memmem;
@@ -9,6 +8,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use tsuiki_core::{Digest, Encoding, EntryReader, Format, Layout, Newline, ReportId, Style};
 use tsuiki_store::{Erase, Store};
 
+use super::spelling::pattern;
 use crate::{Error, Result};
 
 const MARK: &str = "[redacted]";
@@ -246,64 +246,4 @@ fn overwrite(bytes: &mut [u8], encoding: Encoding) {
     if let Some(at) = memmem::find(bytes, &filler.repeat(MARK.len())) {
         bytes[at..at + mark.len()].copy_from_slice(&mark);
     }
-}
-
-/// A regular expression for the bytes of `text` in `encoding`, however each character is spelled.
-fn pattern(text: &str, encoding: Encoding) -> String {
-    let any_of = |spellings: &[String]| {
-        let mut choices = Vec::new();
-        for spelling in spellings {
-            let mut choice = String::new();
-            for byte in encoding.encode(spelling).iter() {
-                let _ = write!(choice, "\\x{byte:02X}");
-            }
-            choices.push(choice);
-        }
-        format!("(?:{})", choices.join("|"))
-    };
-    let of = |spellings: &[&str]| any_of(&Vec::from_iter(spellings.iter().map(|it| (*it).into())));
-    // A title has a space for it, and an entry may indent, quote or escape the line that follows.
-    let line_end = format!(
-        "{}{{0,2}}{}{}{{0,8}}",
-        of(&["\r", "\\r"]),
-        of(&["\n", "\\n", "\r", "\\r", " "]),
-        of(&[" ", ">", "#", "\\"]),
-    );
-    let mut pattern = String::new();
-    let mut after_line_end = false;
-    for c in text.replace("\r\n", "\n").chars() {
-        match c {
-            // A title has one space for several.
-            '\n' if after_line_end => pattern += &format!("(?:{line_end})?"),
-            '\n' => pattern += &line_end,
-            _ => pattern += &any_of(&spellings(c)),
-        }
-        after_line_end = c == '\n';
-    }
-    pattern
-}
-
-/// How JSON, Markdown and HTML may write `c`. The longer of two that start alike comes first.
-fn spellings(c: char) -> Vec<String> {
-    let mut all = Vec::new();
-    if !c.is_ascii_alphanumeric() {
-        let units = c.encode_utf16(&mut [0; 2]).to_vec();
-        all.push(units.iter().map(|unit| format!("\\u{unit:04x}")).collect());
-        all.push(units.iter().map(|unit| format!("\\u{unit:04X}")).collect());
-        all.push(format!("&#{};", u32::from(c)));
-    }
-    if c.is_ascii_punctuation() {
-        all.push(format!("\\{c}"));
-    }
-    let named: &[&str] = match c {
-        '\t' => &["\\t", " "],
-        '\r' => &["\\r", " "],
-        '&' => &["&amp;"],
-        '<' => &["&lt;"],
-        '>' => &["&gt;"],
-        _ => &[],
-    };
-    all.extend(named.iter().map(|name| (*name).into()));
-    all.push(c.into());
-    all
 }
