@@ -2,7 +2,7 @@ mod from_cache;
 #[cfg(unix)]
 mod in_git;
 #[cfg(unix)]
-mod init;
+pub(crate) mod init;
 
 use serde_json::json;
 

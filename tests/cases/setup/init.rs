@@ -5,7 +5,7 @@ use tsuiki_tests::{Reply, Repository};
 
 use crate::*;
 
-const CLAUDE: &str = ".claude/settings.local.json";
+pub(crate) const CLAUDE: &str = ".claude/settings.local.json";
 const CODEX: &str = ".codex/hooks.json";
 
 /// A repository with one commit, of `files`.
@@ -39,7 +39,7 @@ fn init(r: &Repository, folder: &str, flags: &str) -> Value {
 }
 
 /// Feeds a turn that calls `tool` to the lines that `settings` has in the project `folder`.
-pub(super) fn turn(r: &Repository, folder: &str, settings: &str, tool: &str, answer: &str) {
+pub(crate) fn turn(r: &Repository, folder: &str, settings: &str, tool: &str, answer: &str) {
     let settings: Value = serde_json::from_str(&r.text(&format!("{folder}/{settings}"))).unwrap();
     let input = json!({"command": "make"});
     for (event, mut payload) in [
