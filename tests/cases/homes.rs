@@ -150,9 +150,9 @@ fn a_file_that_is_only_named_like_the_built_in_one_keeps_its_history() {
 #[test]
 fn root_is_refused_in_another_users_home_and_leaves_nothing_there() {
     let s = scene_with("");
-    // Only root can give a file away.
-    if std::os::unix::fs::chown(s.path("home/tsuiki.db"), Some(65534), None).is_err() {
-        return;
+    let give_away = || std::os::unix::fs::chown(s.path("home/tsuiki.db"), Some(65534), None);
+    if !rustix::process::geteuid().is_root() || give_away().is_err() {
+        return skip_for_lack_of("root");
     }
     let look = || (s.text("home/config.toml"), fs::read_dir(s.path("home/locks")).unwrap().count());
     let before = look();
@@ -168,7 +168,7 @@ fn root_is_refused_in_another_users_home_and_leaves_nothing_there() {
 #[test]
 fn a_home_in_memory_is_warned_of_at_first_use_by_status_and_by_target_add() {
     if !fs::read_to_string("/proc/mounts").is_ok_and(|it| it.contains(" /dev/shm tmpfs ")) {
-        return;
+        return skip_for_lack_of("a tmpfs");
     }
     let warnings = |s: &Scene, line| s.run(line).exited(0).stderr.matches("(tmpfs)").count();
     let s = Scene::within("/dev/shm", PROGRAM);

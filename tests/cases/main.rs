@@ -43,6 +43,8 @@ mod years;
 
 use serde_json::Value;
 use tsuiki_tests::Scene;
+#[cfg(unix)]
+use tsuiki_tests::skip_for_lack_of;
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_tsuiki-under-test");
 

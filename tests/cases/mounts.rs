@@ -61,8 +61,11 @@ fn where_sandboxes_cannot_nest_auto_does_without_mounts() {
 fn ssh_still_reads_a_config_that_root_owns() {
     // `-G` prints the settings, and connects to nothing.
     let has_ssh = Command::new("ssh").args(["-F", "/etc/ssh/ssh_config", "-G", "host"]).output();
-    if !has_ssh.is_ok_and(|it| it.status.success()) || !can_guard() {
-        return eprintln!("skipped: ssh under the guard");
+    if !has_ssh.is_ok_and(|it| it.status.success()) {
+        return skip_for_lack_of("ssh");
+    }
+    if !can_guard() {
+        return;
     }
     let s = scene();
     s.write("user/.ssh/config", "Include /etc/ssh/ssh_conf*g\n");

@@ -236,7 +236,7 @@ fn it_goes_from_headings_and_values_and_a_retry_by_key_is_no_conflict() {
 #[cfg(unix)]
 #[test]
 fn a_report_on_another_branch_comes_back_redacted_or_can_be_redacted_again() {
-    let Some(s) = tsuiki_tests::Repository::new(scene()) else { return eprintln!("skipped") };
+    let Some(s) = tsuiki_tests::Repository::new(scene()) else { return };
     s.write("repo/a.txt", "old\n");
     s.ok("target add repo/a.txt --default");
     s.run_in("repo", "setup git").exited(0);

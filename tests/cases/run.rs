@@ -1,7 +1,7 @@
 //! `tsuiki run`, and its guard.
 #![cfg(unix)]
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
@@ -16,8 +16,7 @@ pub(crate) fn can_guard() -> bool {
     let works = trial.is_ok_and(|trial| trial.status.success());
     assert!(works || std::env::var_os("TSUIKI_TEST_GUARD").is_none(), "bubblewrap does not work");
     if !works {
-        // Past the harness, which would hide it.
-        let _ = writeln!(std::io::stderr(), "skipped: the guard, for lack of bubblewrap");
+        skip_for_lack_of("bubblewrap");
     }
     works
 }

@@ -73,7 +73,7 @@ fn a_hold_without_damage_is_told_and_so_is_damage_that_is_undone_unasked() {
 #[test]
 fn waiting_for_git_is_no_trouble() {
     let Some(s) = tsuiki_tests::Repository::new(scene()) else {
-        return eprintln!("skipped: no git");
+        return;
     };
     s.ok("target add repo/a.txt --default");
     s.append("home/config.toml", format!("git = true\non_trouble = {LISTENER}\n"));
@@ -194,7 +194,7 @@ fn doctor_reads_the_command_of_a_plugin() {
 #[test]
 fn doctor_sees_that_a_clone_lacks_the_alias_of_shared_hooks() {
     let Some(s) = tsuiki_tests::Repository::new(scene_with("")) else {
-        return eprintln!("skipped: no git");
+        return;
     };
     s.run_in("repo", "setup gemini").exited(0);
     assert!(s.run_in("repo", "doctor").stdout.contains("ok       hooks: "));

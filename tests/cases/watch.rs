@@ -91,7 +91,7 @@ fn watch_polls_and_says_so_when_it_gets_no_events() {
             command
         };
         if !limited("true").status().is_ok_and(|status| status.success()) {
-            return;
+            return skip_for_lack_of("user namespaces");
         }
         let watch = Watch::spawn(limited(r#"exec "$0" watch --json"#));
         assert_eq!(watch.expect("POLLING")["path"], s.root.as_str());

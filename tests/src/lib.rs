@@ -11,6 +11,13 @@ pub use repository::Repository;
 pub use scene::{Paused, Reply, Scene};
 pub use traces::files_with;
 
+/// Says that a case is skipped for lack of `what`. The harness would hide an `eprintln!`.
+pub fn skip_for_lack_of(what: &str) {
+    let case = std::thread::current();
+    let note = format!("skipped, for lack of {what}: {}\n", case.name().unwrap_or_default());
+    let _ = std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes());
+}
+
 /// `lines` numbered lines of Japanese, as a report file older than tsuiki has them.
 pub fn history(lines: usize) -> String {
     (1..=lines)

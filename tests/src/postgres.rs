@@ -83,8 +83,7 @@ impl Postgres {
         let found = folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file());
         if found.is_none() {
             assert!(std::env::var_os("TSUIKI_TEST_POSTGRES").is_none(), "{name} is not installed");
-            // `eprintln!` would be captured.
-            let _ = writeln!(std::io::stderr(), "skipped: {name} is not installed");
+            crate::skip_for_lack_of(name);
         }
         found
     }

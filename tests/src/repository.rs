@@ -1,4 +1,3 @@
-use std::io::Write;
 use std::ops::Deref;
 use std::process::Command;
 
@@ -12,8 +11,7 @@ impl Repository {
     /// `None` where git is not installed.
     pub fn new(scene: Scene) -> Option<Self> {
         if scene.isolated("git").arg("--version").output().is_err() {
-            // Past the harness, which would hide it.
-            let _ = writeln!(std::io::stderr(), "skipped: a case in a repository, for lack of git");
+            crate::skip_for_lack_of("git");
             return None;
         }
         let settings = "[user]\nname = Test\nemail = test@example.invalid\n\

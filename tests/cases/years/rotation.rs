@@ -169,7 +169,7 @@ fn every_format_and_encoding_goes_on_as_before() {
 
 #[test]
 fn git_may_undo_and_redo_a_rotation() {
-    let Some(repo) = Repository::new(scene()) else { return eprintln!("skipped: no git") };
+    let Some(repo) = Repository::new(scene()) else { return };
     repo.write("repo/a.txt", "old\n");
     repo.ok("target add repo/a.txt --default");
     repo.append("home/config.toml", "git = true\n");
@@ -207,7 +207,7 @@ fn a_run_cannot_harm_a_rotated_file() {
     let old = rotate(&s, "a.txt");
     let ran = s.run(&format!("run --guard on -- sh -c 'echo gone > {old}; echo Done.'"));
     if ran.stderr.contains("cannot be guarded") {
-        return eprintln!("skipped: no bubblewrap");
+        return skip_for_lack_of("bubblewrap");
     }
     assert_eq!((s.text(&old), s.count("a.txt", "\nDone.")), ("old\n".into(), 1));
 }
@@ -215,7 +215,7 @@ fn a_run_cannot_harm_a_rotated_file() {
 #[cfg(unix)]
 #[test]
 fn git_hooks_and_merges_let_a_rotation_through() {
-    let Some(repo) = Repository::new(scene()) else { return eprintln!("skipped: no git") };
+    let Some(repo) = Repository::new(scene()) else { return };
     repo.write("repo/a.txt", "old\n");
     repo.ok("target add repo/a.txt --default");
     repo.run_in("repo", "setup git").exited(0);
