@@ -1,5 +1,7 @@
 //! Homes as each released format of the store has them. A fixture is never written again.
 
+mod second;
+
 use crate::*;
 
 const FILES: [&str; 3] = ["utf-8.txt", "shift_jis.txt", "utf-16le.txt"];
