@@ -49,6 +49,9 @@ pub struct Run {
     pub timeout: Option<Period>,
 }
 
+tsuiki_core::setters!(Run: task, title, session, target, format as Tool);
+tsuiki_core::setters!(Run: encoding as Encoding, guard as Guard, timeout as Period);
+
 impl Run {
     /// `command`, as a new task for the default destination.
     pub fn new(command: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
@@ -59,54 +62,6 @@ impl Run {
     #[must_use]
     pub fn command(self, command: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
         Self { command: command.into_iter().map(Into::into).collect(), ..self }
-    }
-
-    /// Runs the command for a registered task.
-    #[must_use]
-    pub fn task(self, task: impl Into<String>) -> Self {
-        Self { task: Some(task.into()), ..self }
-    }
-
-    /// Sets the new task's title.
-    #[must_use]
-    pub fn title(self, title: impl Into<String>) -> Self {
-        Self { title: Some(title.into()), ..self }
-    }
-
-    /// Sets the new task's session.
-    #[must_use]
-    pub fn session(self, session: impl Into<String>) -> Self {
-        Self { session: Some(session.into()), ..self }
-    }
-
-    /// Sets the new task's destination.
-    #[must_use]
-    pub fn target(self, target: impl Into<String>) -> Self {
-        Self { target: Some(target.into()), ..self }
-    }
-
-    /// Sets the tool whose JSON the command prints.
-    #[must_use]
-    pub fn format(self, format: Tool) -> Self {
-        Self { format: Some(format), ..self }
-    }
-
-    /// Sets the encoding of the output.
-    #[must_use]
-    pub fn encoding(self, encoding: Encoding) -> Self {
-        Self { encoding, ..self }
-    }
-
-    /// Sets whether to keep the command away from the files.
-    #[must_use]
-    pub fn guard(self, guard: Guard) -> Self {
-        Self { guard, ..self }
-    }
-
-    /// Sets how long the command may take.
-    #[must_use]
-    pub fn timeout(self, timeout: Period) -> Self {
-        Self { timeout: Some(timeout), ..self }
     }
 }
 

@@ -44,6 +44,9 @@ pub struct Setup {
     pub subagents: bool,
 }
 
+tsuiki_core::setters!(Setup: tool as Tool, program: Utf8PathBuf, project: Utf8PathBuf, session);
+tsuiki_core::setters!(Setup: when as When, subagents as bool, remove as bool, dry_run as bool);
+
 impl Setup {
     /// Hooks that run `program`, in the user's own settings for `tool`.
     pub fn new(tool: Tool, program: Utf8PathBuf) -> Self {
@@ -57,54 +60,6 @@ impl Setup {
             when: None,
             subagents: false,
         }
-    }
-
-    /// Sets the tool.
-    #[must_use]
-    pub fn tool(self, tool: Tool) -> Self {
-        Self { tool, ..self }
-    }
-
-    /// Sets the `tsuiki` program that the hooks run.
-    #[must_use]
-    pub fn program(self, program: impl Into<Utf8PathBuf>) -> Self {
-        Self { program: program.into(), ..self }
-    }
-
-    /// Changes this project's settings, not the user's own.
-    #[must_use]
-    pub fn project(self, project: impl Into<Utf8PathBuf>) -> Self {
-        Self { project: Some(project.into()), ..self }
-    }
-
-    /// Sets the session that the hooks file reports for.
-    #[must_use]
-    pub fn session(self, session: impl Into<String>) -> Self {
-        Self { session: Some(session.into()), ..self }
-    }
-
-    /// Sets which turns the hooks file.
-    #[must_use]
-    pub fn when(self, when: When) -> Self {
-        Self { when: Some(when), ..self }
-    }
-
-    /// Sets whether subagents are filed under [`When::Work`] too.
-    #[must_use]
-    pub fn subagents(self, subagents: bool) -> Self {
-        Self { subagents, ..self }
-    }
-
-    /// Sets whether the hooks are taken out instead.
-    #[must_use]
-    pub fn remove(self, remove: bool) -> Self {
-        Self { remove, ..self }
-    }
-
-    /// Sets whether the result is only worked out.
-    #[must_use]
-    pub fn dry_run(self, dry_run: bool) -> Self {
-        Self { dry_run, ..self }
     }
 }
 

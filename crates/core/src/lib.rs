@@ -31,6 +31,7 @@ mod path;
 mod period;
 mod reason;
 mod rotation;
+mod setters;
 mod settle;
 mod stamp;
 mod task;

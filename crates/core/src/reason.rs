@@ -42,6 +42,7 @@ crate::named_enum! {
 
 impl Reason {
     /// Whether a report only waits for git, which is no trouble and ends by itself.
+    #[doc(hidden)]
     pub fn waits_for_git(self) -> bool {
         matches!(self, Self::GitInProgress | Self::GitStashed | Self::GitFileAbsent)
     }

@@ -33,22 +33,12 @@ pub struct GitSetup {
     pub dry_run: bool,
 }
 
+tsuiki_core::setters!(GitSetup: remove as bool, dry_run as bool);
+
 impl GitSetup {
     /// Sets up the repository that holds `folder` to run `program`.
     pub fn new(folder: impl Into<Utf8PathBuf>, program: impl Into<Utf8PathBuf>) -> Self {
         Self { folder: folder.into(), program: program.into(), remove: false, dry_run: false }
-    }
-
-    /// Sets whether it is all taken out instead.
-    #[must_use]
-    pub fn remove(self, remove: bool) -> Self {
-        Self { remove, ..self }
-    }
-
-    /// Sets whether the changes are only worked out.
-    #[must_use]
-    pub fn dry_run(self, dry_run: bool) -> Self {
-        Self { dry_run, ..self }
     }
 }
 

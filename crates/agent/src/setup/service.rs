@@ -25,22 +25,12 @@ pub struct SetupWatch {
     pub dry_run: bool,
 }
 
+tsuiki_core::setters!(SetupWatch: remove as bool, dry_run as bool);
+
 impl SetupWatch {
     /// A service that runs `program`.
     pub fn new(program: impl Into<Utf8PathBuf>) -> Self {
         Self { program: program.into(), remove: false, dry_run: false }
-    }
-
-    /// Sets whether the file is taken away instead.
-    #[must_use]
-    pub fn remove(self, remove: bool) -> Self {
-        Self { remove, ..self }
-    }
-
-    /// Sets whether the result is only worked out.
-    #[must_use]
-    pub fn dry_run(self, dry_run: bool) -> Self {
-        Self { dry_run, ..self }
     }
 }
 

@@ -23,37 +23,10 @@ pub use relay::*;
 use serde::{Deserialize, Deserializer};
 pub use targets::*;
 pub use tasks::*;
-use tsuiki_core::Label;
+use tsuiki_core::{Label, setters};
 pub use years::*;
 
 use crate::{Error, Result};
-
-/// Gives a request a setter for each listed field. One without a type is text.
-/// Where the field is an `Option`, its setter takes the value inside.
-macro_rules! setters {
-    ($request:ty: $($field:ident $(as $type:ty)?),+ $(,)?) => {
-        impl $request {
-            $(setters!(@one $field $($type)?);)+
-        }
-    };
-    (@one $field:ident) => {
-        #[doc = concat!("Sets [`", stringify!($field), "`](field@Self::", stringify!($field), ").")]
-        #[must_use]
-        pub fn $field(mut self, $field: impl Into<String>) -> Self {
-            self.$field = $field.into().into();
-            self
-        }
-    };
-    (@one $field:ident $type:ty) => {
-        #[doc = concat!("Sets [`", stringify!($field), "`](field@Self::", stringify!($field), ").")]
-        #[must_use]
-        pub fn $field(mut self, $field: $type) -> Self {
-            self.$field = $field.into();
-            self
-        }
-    };
-}
-use setters;
 
 /// Checks the text of a `field` that names something.
 pub(crate) fn label<'a>(field: &str, text: Option<&'a str>) -> Result<Option<Label<'a>>> {
