@@ -32,8 +32,8 @@ fn fire(r: &Repository, file: &str, event: &str, mut payload: Value) -> tsuiki_t
 #[test]
 fn nothing_that_is_staged_has_a_path_of_this_machine_and_removing_leaves_no_trace() {
     let r = repository();
-    let of_git = || ["config", "info/exclude"].map(|name| r.text(&format!("repo/.git/{name}")));
-    r.write("repo/.git/info/exclude", "*.o\n");
+    let of_git = || ["config", "info/exclude"].map(|name| r.bytes(&format!("repo/.git/{name}")));
+    r.write("repo/.git/info/exclude", shift_jis("# 生成物\n*.o\n"));
     let before = of_git();
     for tool in TOOLS {
         assert_eq!(setup(&r, &format!("{tool} --dry-run"))["changed"], true);

@@ -3,14 +3,12 @@
 //! A file that is tsuiki's or the user's alone has the paths, and git is told to ignore it. A file
 //! that git shares runs `git tsuiki-hook`, an alias in the clone's own config that has them.
 
-use std::fs;
-
 use camino::{Utf8Path, Utf8PathBuf};
 use tsuiki_git::Repo;
 use tsuiki_host::{Code, Error, Home, Result, real_path};
 
 use super::{Setup, command_line, deny_rules};
-use crate::files::{PRIVATE, replace};
+use crate::files::{PRIVATE, read, replace};
 use crate::git::{configured, git_path};
 
 pub(super) struct Place {
@@ -92,10 +90,7 @@ impl Place {
         let Some(git) = &self.git else { return Ok(false) };
         match git.sharing {
             Sharing::Ignored => Ok(false),
-            Sharing::ToBeIgnored => git.edit_excludes(request, |text, entry| {
-                let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
-                if text.contains(entry) { text.to_owned() } else { format!("{text}{gap}{entry}") }
-            }),
+            Sharing::ToBeIgnored => git.set_excluded(true, request),
             Sharing::Shared => {
                 let alias = command_line::alias(request, home)?;
                 let is_new = self.alias().as_ref() != Some(&alias);
@@ -116,7 +111,7 @@ impl Place {
         }
         let mut changed = false;
         if !self.path.exists() {
-            changed = git.edit_excludes(request, |text, entry| text.replace(entry, ""))?;
+            changed = git.set_excluded(false, request)?;
         }
         let search =
             ["--no-literal-pathspecs", "grep", "--untracked", "--quiet", "--fixed-strings"];
@@ -130,19 +125,29 @@ impl Place {
 }
 
 impl InGit {
-    /// Rewrites `.git/info/exclude` with `edit`, which gets its text and tsuiki's entry for the file.
-    fn edit_excludes(&self, request: &Setup, edit: fn(&str, &str) -> String) -> Result<bool> {
+    /// Puts tsuiki's entry for the file into `.git/info/exclude`, or takes it out. Returns whether
+    /// that is a change.
+    fn set_excluded(&self, is_wanted: bool, request: &Setup) -> Result<bool> {
         let path = real_path(&git_path(&self.repo, &["--git-path", "info/exclude"])?)?;
-        let failed = |error| Error::io(format_args!("change {path}"), &error);
-        let before =
-            if path.exists() { fs::read_to_string(&path).map_err(failed)? } else { String::new() };
         let pattern = deny_rules::pattern(self.name.as_ref());
-        let after =
-            edit(&before, &format!("# tsuiki's hooks, with this machine's paths\n{pattern}\n"));
-        if after != before && !request.dry_run {
-            replace(&path, after.as_bytes(), PRIVATE).map_err(failed)?;
+        let entry = format!("# tsuiki's hooks, with this machine's paths\n{pattern}\n");
+        // The user's own lines may be in any encoding.
+        let mut bytes = read(&path)?;
+        match (bytes.windows(entry.len()).position(|it| it == entry.as_bytes()), is_wanted) {
+            (Some(_), true) | (None, false) => return Ok(false),
+            (Some(at), false) => drop(bytes.drain(at..at + entry.len())),
+            (None, true) => {
+                if bytes.last().is_some_and(|last| *last != b'\n') {
+                    bytes.push(b'\n');
+                }
+                bytes.extend(entry.as_bytes());
+            }
         }
-        Ok(after != before)
+        if !request.dry_run {
+            replace(&path, &bytes, PRIVATE)
+                .map_err(|error| Error::io(format_args!("change {path}"), &error))?;
+        }
+        Ok(true)
     }
 }
 
