@@ -117,7 +117,7 @@ fn the_service_is_planned_written_and_removed() {
     assert_eq!(s.ok("setup watch")["changed"], false);
     s.ok("setup watch --remove --dry-run");
     assert!(file.exists());
-    s.ok("setup --remove watch");
+    assert!(s.run("setup --remove watch").exited(0).stdout.contains(" was removed\n"));
     assert!(!file.exists());
     s.json(1, "setup watch --session one");
 }

@@ -122,14 +122,15 @@ pub(super) fn this_program() -> Result<Utf8PathBuf> {
 
 impl Plain for Settings {
     fn plain(&self) -> String {
-        let path = &self.path;
+        let (path, hint) = (&self.path, hint_line(self.hint.as_deref()));
         if !self.changed {
-            return format!("{path} needs no change\n{}", hint_line(self.hint.as_deref()));
+            return format!("{path} needs no change\n{hint}");
         }
         match &self.text {
             Some(text) if text.is_empty() => format!("{path} would be removed\n"),
             Some(text) => format!("{path} would become:\n{}\n", text.trim_end()),
-            None => format!("{path} was changed\n{}", hint_line(self.hint.as_deref())),
+            None if path.exists() => format!("{path} was changed\n{hint}"),
+            None => format!("{path} was removed\n{hint}"),
         }
     }
 }
