@@ -2,6 +2,7 @@
 
 mod context;
 mod english;
+mod guards;
 mod japanese;
 mod outline;
 mod passages;
@@ -109,7 +110,7 @@ pub fn audit(home: &Home, project: &Utf8Path) -> Result<Audited> {
             continue;
         }
         let text = match read(&path) {
-            Ok(Some(text)) => text,
+            Ok(Some(text)) => guards::left_out(&path, text),
             Ok(None) => continue,
             Err(error) => {
                 audited.warnings.push(format!("{path} was not read: {error}"));

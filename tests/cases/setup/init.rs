@@ -82,12 +82,30 @@ fn one_command_and_one_turn_give_a_readable_entry() {
 fn with_no_terminal_it_shows_the_plan_and_changes_nothing() {
     let r = repository(&[("CLAUDE.md", "")]);
     let said = try_init(&r, "repo", "").exited(3).stdout;
-    for part in ["create", "REPORTS.md", "Claude Code", "git's hooks", "pass --yes"] {
+    for part in ["REPORTS.md", "Claude Code", "git's hooks", "name no session", "pass --yes"] {
         assert!(said.contains(part), "no {part} in {said}");
     }
+    assert!(said.contains("this would:\n  create "), "{said}");
     assert_eq!(try_init(&r, "repo", "--json").exited(3).json["applied"], false);
     assert_eq!(r.git("status --porcelain --ignored"), "");
     assert!(!r.path("home").exists());
+}
+
+#[test]
+fn an_audit_passes_over_what_init_wrote() {
+    let settings = "{\"permissions\": {\n\"deny\": [\n],\n\"allow\": [\"Write(REPORTS.md)\"]}}";
+    let attributes = "/REPORTS.md linguist-generated\n";
+    let r = repository(&[(".qwen/settings.json", settings), (".gitattributes", attributes)]);
+    let tools = "claude codex gemini copilot opencode cursor qwen".replace(' ', " --tool ");
+    init(&r, "repo", &format!("--tool {tools}"));
+
+    let audited = r.ok("audit repo");
+    let [rule, attribute] = &audited["mentions"].as_array().unwrap()[..] else {
+        panic!("{audited:#}")
+    };
+    assert_has(&attribute["text"], "linguist-generated");
+    let settings = r.text("repo/.qwen/settings.json");
+    assert_eq!(rule["line"], settings.lines().position(|it| it.contains("Write(")).unwrap() + 1);
 }
 
 #[test]

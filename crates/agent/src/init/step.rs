@@ -125,7 +125,9 @@ impl Step {
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::KeepDefault { path } => write!(f, "keep {path} for reports of no project"),
+            Self::KeepDefault { path } => {
+                write!(f, "go on sending reports that name no session or file to {path}")
+            }
             Self::Allow { path, is_new, encoding, format, time_zone, .. } => {
                 let verb = if *is_new { "create" } else { "protect" };
                 let zone = time_zone.as_ref().map_or("UTC", Zone::as_str);

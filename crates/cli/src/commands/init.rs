@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use camino::Utf8PathBuf;
 use clap::Args;
 use tsuiki_agent::Tool;
-use tsuiki_agent::init::{Init, Plan};
+use tsuiki_agent::init::{Init, Plan, Step};
 
 use super::setup::this_program;
 use crate::context::Context;
@@ -67,7 +67,10 @@ impl Plain for Plan {
             (false, false) => format!("For {project}, this would:\n"),
             (false, true) => format!("Done for {project}:\n"),
         };
-        for step in &self.steps {
+        // The step that is not about this project is taken first, but told last.
+        let mut steps = Vec::from_iter(&self.steps);
+        steps.sort_by_key(|step| matches!(step, Step::KeepDefault { .. }));
+        for step in steps {
             text += &format!("  {step}\n");
         }
         if let (true, Some(file), Some(session)) = (self.applied, &self.file, &self.session) {
@@ -77,7 +80,7 @@ impl Plain for Plan {
             text += &hint_line(Some(hint));
         }
         if let Some(mut audit) = self.audit.clone().filter(|audit| !audit.findings.is_empty()) {
-            // Most are in the settings that were just written.
+            // They would bury the findings, and `audit` lists them.
             audit.mentions.clear();
             text += "\nAgents are still told to write a report file themselves.\n";
             text += &audit.plain();
