@@ -139,16 +139,13 @@ impl Repo {
         commits: impl IntoIterator<Item = &'a str>,
     ) -> Result<Vec<String>> {
         let input: String = names.iter().map(|name| format!("{name}\0")).collect();
-        let ask = |source: &[&str]| {
-            self.run(
-                &[&["check-attr", "-z", "--stdin"], source, &["merge"]].concat(),
-                input.as_bytes(),
-            )
-        };
-        let mut output = ask(&[])?;
+        let input = input.as_bytes();
+        let ask = |from: &[&'a str]| [&["check-attr", "-z", "--stdin"], from, &["merge"]].concat();
+        let mut output = self.run(&ask(&[]), input)?;
         for commit in commits {
-            // Before 2.40, git knows only the attributes of the work tree.
-            output.extend(ask(&["--source", commit]).unwrap_or_default());
+            // Before 2.40, git has no `--source`.
+            let found = self.run(&ask(&["--source", commit]), input);
+            output.extend(found.or_else(|_| self.run_at(commit, &ask(&["--cached"]), input))?);
         }
         let output = String::from_utf8_lossy(&output);
         let fields: Vec<_> = output.split('\0').collect();

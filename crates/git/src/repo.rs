@@ -4,6 +4,7 @@
 //! is ever run, since an agent may have written those settings.
 
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -104,13 +105,30 @@ impl Repo {
 
     /// What git prints for `args`, given `input`.
     pub fn run(&self, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+        self.run_on(None, args, input)
+    }
+
+    /// The same, as if the index held `commit`. The real one stays as it is.
+    pub(crate) fn run_at(&self, commit: &str, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+        let scratch = tempfile::tempdir().map_err(Error::Start)?;
+        let index = scratch.path().join("index");
+        self.run_on(Some(&index), &["read-tree", commit], b"")?;
+        self.run_on(Some(&index), args, input)
+    }
+
+    fn run_on(&self, index: Option<&Path>, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
         let mut command = Command::new("git");
-        command.args(["--literal-pathspecs", "-c", "core.fsmonitor=false"]).args(args);
+        command.args(["--literal-pathspecs", "-c", "core.fsmonitor=false"]);
         // Inside a hook, these would point at the repository that runs the hook.
         for name in ["DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "PREFIX", "OBJECT_DIRECTORY"] {
             command.env_remove(format!("GIT_{name}"));
         }
-        command.env("GIT_NO_LAZY_FETCH", "1").current_dir(&self.top);
+        if let Some(index) = index {
+            // Writing an index would run a hook, and could leave a part of it in the repository.
+            command.args(["-c", "core.hooksPath=/dev/null", "-c", "core.splitIndex=false"]);
+            command.env("GIT_INDEX_FILE", index);
+        }
+        command.args(args).env("GIT_NO_LAZY_FETCH", "1").current_dir(&self.top);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().map_err(Error::Start)?;
         let mut stdin = child.stdin.take().expect("it was piped");
