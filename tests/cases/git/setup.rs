@@ -46,7 +46,8 @@ fn other_hooks_keep_working() {
     const WORK: &str = "echo ran >> ../ran\nexit 0\n";
     const HUSKY: &str =
         "s=$(dirname $(dirname $0))/$(basename $0)\n[ -f $s ] || exit 0\nsh -e $s \"$@\"\n";
-    let shell = format!("#!/usr/bin/env bash\nset -eu\n{WORK}");
+    let has_bash = std::process::Command::new("bash").arg("--version").output().is_ok();
+    let shell = format!("#!/usr/bin/env {}\nset -eu\n{WORK}", if has_bash { "bash" } else { "sh" });
     let stub = "#!/bin/sh\n. \"$(dirname \"$0\")/h\"\n";
     for (folder, files) in [
         (".git/hooks", &[("pre-commit", &*shell)][..]),
