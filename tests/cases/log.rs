@@ -100,6 +100,7 @@ fn days_are_local_and_times_need_not_follow_numbers() {
     assert_eq!(in_tokyo("--until 2020-01-02T14:59:58Z"), "b");
     assert_eq!(in_tokyo("--until 2020-01-02 -n 1"), "a");
     assert_eq!(in_tokyo("--since 0000-01-01 --until 9999-12-31"), "bac");
+    assert_eq!(in_tokyo("--since=-009999-01-01"), "bac");
 }
 
 #[test]

@@ -54,8 +54,9 @@ impl Moment {
 }
 
 fn local(time: DateTime) -> Timestamp {
-    // Only the last day of the year 9999 is out of range.
-    let exact = TimeZone::system().to_timestamp(time).unwrap_or(jiff::Timestamp::MAX);
+    // Only the first and last days of the years -9999 to 9999 are out of range.
+    let limit = if time.year() < 0 { jiff::Timestamp::MIN } else { jiff::Timestamp::MAX };
+    let exact = TimeZone::system().to_timestamp(time).unwrap_or(limit);
     Timestamp::from_unix(exact.as_second())
 }
 
