@@ -88,7 +88,7 @@ fn hooks(Subject { home, program }: &Subject<'_>) -> Vec<Check> {
         checks.push(Check::note("hooks", finding, fix));
     }
     if checks.is_empty() {
-        let fix = format!("for interactive sessions, run {}", home.command(&["setup", "TOOL"]));
+        let fix = format!("for interactive sessions, run {} in a project", home.command(&["init"]));
         checks.push(Check::note("hooks", "neither this folder nor this user has any", fix));
     }
     checks
