@@ -10,7 +10,7 @@ use clap::ValueEnum;
 use tool::Tool;
 use tsuiki_tests::{Reply, Scene};
 
-use crate::shell::{Run, cmd, fresh, need, npm_install, target};
+use crate::shell::{Run, build_programs, cmd, fresh, need, npm_install, target};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -32,7 +32,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     if !options.isolated {
         need("bwrap", "bubblewrap")?;
         need("python3", "Python 3")?;
-        cmd!("cargo build --quiet").run()?;
+        build_programs()?;
         if !options.reuse {
             let packages: Vec<_> = tools.iter().map(|tool| tool.package()).collect();
             npm_install(&fresh(target("agents"))?, &packages)?;

@@ -4,13 +4,13 @@ use anyhow::{Result, ensure};
 use camino::Utf8Path;
 use tsuiki_tests::Scene;
 
-use crate::shell::{Run, cmd, fresh, need, npm_install, python, root, target};
+use crate::shell::{Run, build_programs, cmd, fresh, need, npm_install, python, root, target};
 
 /// The shared library, as `cargo build` leaves it.
 const LIBRARY: &str = "debug/libtsuiki.so";
 
 pub(crate) fn run() -> Result<()> {
-    cmd!("cargo build --quiet").run()?;
+    build_programs()?;
     let ffi = root("crates/ffi");
     check_c(&ffi)?;
     check_node(&ffi)?;

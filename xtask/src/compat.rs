@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::clients;
-use crate::shell::{Run, cmd, fresh, need, python, root, target};
+use crate::shell::{Run, build_programs, cmd, fresh, need, python, root, target};
 
 /// The commit of the first release.
 const RELEASE: &str = "09a4765fa7db4ab2ed7581777a157c23fd11f2ce";
@@ -111,7 +111,7 @@ fn describe_api(workspace: &Utf8Path, name: &str) -> Result<Utf8PathBuf> {
 
 /// The header, the wrappers and the tests are all the release's. Only the library is today's.
 fn check_c_abi(release: &Utf8Path) -> Result<()> {
-    cmd!("cargo build --quiet").run()?;
+    build_programs()?;
     let ffi = release.join("crates/ffi");
 
     let folder = fresh(target("compat/c"))?;

@@ -1,65 +1,76 @@
-//! Windows under Wine, and macOS as far as a type check goes.
+//! Other systems from Linux: lints for macOS and Windows, and the tests under Wine.
 
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, ensure};
-use camino::Utf8PathBuf;
+use anyhow::{Result, ensure};
 
-use crate::shell::{Run, cmd, need, target};
+use crate::shell::{Run, cmd};
+use crate::toolchain::StandardLibrary;
+use crate::wine::Wine;
+
+/// One for each system. No code depends on the processor.
+const LINTED: [&str; 2] = ["aarch64-apple-darwin", "x86_64-pc-windows-gnu"];
 
 /// Unlike the usual target it needs no `bcryptprimitives.dll`, which Wine 8 lacks.
-const WINDOWS: &str = "x86_64-win7-windows-gnu";
+const TESTED: &str = "x86_64-win7-windows-gnu";
+
+/// Wine is slow to start a process, and a case starts dozens. These lean most on the system.
+const QUICK_CASES: &str = "ten:: windows:: homes:: crashes:: damage:: formats:: run:: \
+                           setup::from_cache:: store::backup:: years::rotation::";
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
     /// Run only the tests with this in their name
     filter: Option<String>,
+    /// Run the crates' own tests, and only some of the cases
+    #[arg(long, conflicts_with = "filter")]
+    quick: bool,
 }
 
-pub(crate) fn run(options: &Options) -> Result<()> {
-    need("wine", "Wine (Debian: wine wine64)")?;
-    need("x86_64-w64-mingw32-gcc", "MinGW (Debian: gcc-mingw-w64-x86-64-win32)")?;
-    let (source, prefix) = (standard_library()?, target("wine"));
-    let cross = |mut command: Command| {
-        command.envs([
-            ("RUSTC_BOOTSTRAP", "1"),
-            ("__CARGO_TESTS_ONLY_SRC_ROOT", source.as_str()),
-            ("CARGO_TARGET_X86_64_WIN7_WINDOWS_GNU_RUNNER", "wine"),
-            ("CC_x86_64_win7_windows_gnu", "x86_64-w64-mingw32-gcc"),
-            ("AR_x86_64_win7_windows_gnu", "x86_64-w64-mingw32-ar"),
-            ("WINEPREFIX", prefix.as_str()),
-            ("WINEDEBUG", "-all"),
-            // Wine reads Unix file names by the locale.
-            ("LC_ALL", "C.UTF-8"),
-        ]);
-        command
-    };
-    // A build folder of its own, or RUSTC_BOOTSTRAP would make the native build start over.
-    let cargo = |line: &str| {
-        let mut command = cross(cmd!(&format!("cargo -Zbuild-std {line}")));
-        command.env("CARGO_TARGET_DIR", target("cross"));
-        command
-    };
-    cargo("check --quiet --target aarch64-apple-darwin -p tsuiki-append").run()?;
-    println!("macOS: tsuiki-append type-checks");
+pub(crate) fn lint() -> Result<()> {
+    for target in LINTED {
+        let mut clippy =
+            cmd!("cargo clippy --quiet --locked --workspace --all-targets --target {}", target);
+        StandardLibrary::for_target(target)?.configure(&mut clippy);
+        // Nothing is linked, so the dependencies' C need not be compiled.
+        clippy.envs(["CC", "AR"].map(|tool| (variable(tool, target), "true")));
+        clippy.args(["--", "-D", "warnings"]);
+        // For MinGW this one fires even on an initializer that is `const`.
+        clippy.args(["-A", "clippy::missing_const_for_thread_local"]).run()?;
+        println!("{target}: no warnings");
+    }
+    Ok(())
+}
 
-    let windows = format!("--target {WINDOWS} --workspace --exclude xtask");
-    cargo(&format!("build --quiet {windows}")).run()?;
-    // Wine's server exits when idle, and a test binary that starts just then fails. So keep it up.
-    let quietly = |line| cross(cmd!(line)).stdout(Stdio::null()).stderr(Stdio::null()).status();
-    std::fs::create_dir_all(&prefix)?;
-    quietly("wineserver --persistent")?;
-    quietly("wine wineboot --init")?;
-    let tests = || cargo(&format!("test --no-fail-fast --tests {windows}"));
-    let tested = run_tests(tests, options.filter.as_deref());
-    quietly("wineserver --kill")?;
-    tested
+pub(crate) fn test(options: &Options) -> Result<()> {
+    let (wine, library) = (Wine::start()?, StandardLibrary::for_target(TESTED)?);
+    let cargo_test = |kinds: &str| {
+        let mut cargo = cmd!("cargo test --no-fail-fast --workspace --exclude xtask");
+        cargo.args(kinds.split(' '));
+        library.configure(cargo.args(["--target", TESTED]));
+        wine.configure(&mut cargo);
+        cargo.env(variable("CC", TESTED), "x86_64-w64-mingw32-gcc");
+        cargo.env(variable("AR", TESTED), "x86_64-w64-mingw32-ar");
+        cargo.env("CARGO_TARGET_X86_64_WIN7_WINDOWS_GNU_RUNNER", "wine");
+        cargo
+    };
+    if options.quick {
+        // The pattern takes each test program but `cases`.
+        run_tests(|| cargo_test("--lib --test=[!c]*"), &[])?;
+        return run_tests(|| cargo_test("--test=cases"), &Vec::from_iter(QUICK_CASES.split(' ')));
+    }
+    run_tests(|| cargo_test("--tests"), options.filter.as_deref().as_slice())
+}
+
+/// The variable that names a C `tool` for `target`.
+fn variable(tool: &str, target: &str) -> String {
+    format!("{tool}_{}", target.replace('-', "_"))
 }
 
 /// Once in some thousand tries Wine fails to start a process, with `ERROR_INTERNAL_ERROR`. If that
 /// is all that went wrong, the tests that met it get a second run.
-fn run_tests(tests: impl Fn() -> Command, filter: Option<&str>) -> Result<()> {
-    let output = tests().args(filter).stderr(Stdio::inherit()).output()?;
+fn run_tests(tests: impl Fn() -> Command, filters: &[&str]) -> Result<()> {
+    let output = tests().arg("--").args(filters).stderr(Stdio::inherit()).output()?;
     let log = String::from_utf8_lossy(&output.stdout);
     print!("{log}");
     if output.status.success() {
@@ -71,28 +82,4 @@ fn run_tests(tests: impl Fn() -> Command, filter: Option<&str>) -> Result<()> {
     ensure!(all_ended && !failures.is_empty() && failures.iter().all(is_wines), "tests failed");
     let names = failures.iter().filter_map(|failure| failure.split(' ').next());
     tests().args(["--", "--exact"]).args(names).run()
-}
-
-/// The source of this compiler's standard library, from rustup or else from conda-forge.
-fn standard_library() -> Result<Utf8PathBuf> {
-    const LIBRARY: &str = "lib/rustlib/src/rust/library";
-    let sysroot = Utf8PathBuf::from(cmd!("rustc --print sysroot").read()?.trim());
-    let version =
-        cmd!("rustc --version").read()?.split(' ').nth(1).context("no version")?.to_owned();
-    let fetched = target(&format!("rust-src-{version}"));
-    for prefix in [&sysroot, &fetched] {
-        if prefix.join(LIBRARY).exists() {
-            return Ok(prefix.join(LIBRARY));
-        }
-    }
-    need("micromamba", "it to fetch Rust's source, or run `rustup component add rust-src`")?;
-    cmd!(
-        "micromamba create --quiet -y -p {} -c conda-forge --no-deps rust-src={}",
-        fetched,
-        version
-    )
-    .read()?;
-    let library = fetched.join(LIBRARY);
-    ensure!(library.exists(), "conda-forge's rust-src has no library folder");
-    Ok(library)
 }

@@ -1,9 +1,10 @@
-//! `cargo xtask`: the project's own jobs. All but `generate` and `dist` are written for Linux.
+//! `cargo xtask`: the project's own jobs. All but `generate` are written for Linux.
 
 mod agents;
 mod bench;
 mod clients;
 mod compat;
+mod crates;
 mod cross;
 mod dist;
 mod generate;
@@ -11,6 +12,8 @@ mod matrix;
 #[cfg(unix)]
 mod remote;
 mod shell;
+mod toolchain;
+mod wine;
 
 use clap::Parser;
 
@@ -19,7 +22,9 @@ use clap::Parser;
 enum Job {
     /// Run writers against faults, and check that each report lands once
     Matrix(matrix::Options),
-    /// Run the tests as Windows binaries under Wine, and type-check for macOS
+    /// Lint the workspace for macOS and Windows
+    Lint,
+    /// Run the tests as Windows binaries under Wine
     Cross(cross::Options),
     /// Run the real agent tools against a scripted model
     Agents(agents::Options),
@@ -27,12 +32,10 @@ enum Job {
     Clients,
     /// Check that programs written against the first release still work
     Compat(compat::Options),
-    /// Build the release archive
-    Dist {
-        /// Then install it, and the crates, as users would
-        #[arg(long)]
-        check: bool,
-    },
+    /// Build the archive, the wheel and the npm package of each platform
+    Dist(dist::Options),
+    /// Install from source as users would, and pack the crates
+    Crates(crates::Options),
     /// Measure against lock-and-append
     Bench(bench::Options),
     /// Write the C header and the command reference
@@ -46,12 +49,13 @@ enum Job {
 fn main() {
     let result = match Job::parse() {
         Job::Matrix(options) => matrix::run(&options),
-        Job::Cross(options) => cross::run(&options),
+        Job::Lint => cross::lint(),
+        Job::Cross(options) => cross::test(&options),
         Job::Agents(options) => agents::run(&options),
         Job::Clients => clients::run(),
         Job::Compat(options) => compat::run(&options),
-        Job::Dist { check: false } => dist::build().map(drop),
-        Job::Dist { check: true } => dist::check(),
+        Job::Dist(options) => dist::run(&options),
+        Job::Crates(options) => crates::run(&options),
         Job::Bench(options) => bench::run(&options),
         Job::Generate { check: false } => generate::write(),
         Job::Generate { check: true } => generate::check(),

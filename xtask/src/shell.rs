@@ -94,6 +94,28 @@ pub(crate) fn fresh(folder: Utf8PathBuf) -> Result<Utf8PathBuf> {
     Ok(folder)
 }
 
+/// Copies `file` into `folder`, which it creates.
+pub(crate) fn copy_into(folder: &Utf8Path, file: &Utf8Path) -> Result<()> {
+    std::fs::create_dir_all(folder)?;
+    let copy = folder.join(file.file_name().context("no file name")?);
+    std::fs::copy(file, copy).map(drop).with_context(|| format!("cannot copy {file}"))
+}
+
+/// Writes a file, creating its folders.
+pub(crate) fn write(path: &Utf8Path, content: impl AsRef<[u8]>) -> Result<()> {
+    std::fs::create_dir_all(path.parent().context("no folder")?)?;
+    Ok(std::fs::write(path, content)?)
+}
+
+/// Builds the command, its twin with faults, and the library, into `debug`.
+///
+/// With the examples, cargo picks the same features as for `cargo test --workspace`, and so
+/// compiles no crate a second time.
+pub(crate) fn build_programs() -> Result<()> {
+    cmd!("cargo build --quiet --workspace --lib --examples --bin tsuiki --bin tsuiki-under-test")
+        .run()
+}
+
 /// Installs `packages` into a Python environment in the build folder, and returns its `bin`.
 pub(crate) fn python(name: &str, packages: &str) -> Result<Utf8PathBuf> {
     need("python3", "Python 3.11 or later, with venv")?;

@@ -12,7 +12,7 @@ use tsuiki_tests::{Reply, Scene};
 
 use super::fault::AttemptFaults;
 use crate::matrix::check::Sent;
-use crate::shell::{Run, cmd, need, npm_install, root, target};
+use crate::shell::{Run, build_programs, cmd, need, npm_install, root, target};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(in crate::matrix) enum Kind {
@@ -45,7 +45,7 @@ pub(in crate::matrix) fn build(kinds: &[Kind]) -> Result<()> {
     if kinds.is_empty() {
         return Ok(());
     }
-    cmd!("cargo build --quiet -p tsuiki-tests -p tsuiki-ffi").run()?;
+    build_programs()?;
     if kinds.contains(&Kind::C) {
         need("cc", "a C compiler")?;
         let lib = target("debug");
