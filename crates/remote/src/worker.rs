@@ -95,25 +95,31 @@ impl Client {
         let meta = if meta.is_empty() { Argument::Text(None) } else { Argument::json(meta) };
         let with = arguments![task, ok, body, key, meta, unless_last, new_ticket(), Some(wait)];
         let mut done: Option<Completion> = self.call_procedure("complete", with)?;
-        if let Some(done @ Completion { receipt: None, relay_runs: true, .. }) = &mut done
-            && let Some(report) = done.report
-        {
-            // The outcome is recorded, so a failure now only means that there is no receipt.
-            done.receipt = self.await_receipt(report, wait).unwrap_or(None);
+        if let Some(done) = done.as_mut().filter(|_| !wait.is_zero()) {
+            self.await_completion(done, wait);
         }
         Ok(done)
     }
 
-    /// A report's receipt, or `None` if none comes within `wait`.
+    /// Gives `done` its receipt, if it lacks one, its relay is running, and one comes within `wait`.
+    pub fn await_completion(&self, done: &mut Completion, wait: Duration) {
+        if let Completion { receipt: None, relay_runs: true, report: Some(report), .. } = *done {
+            // The outcome is recorded, so a failure now only means that there is no receipt.
+            done.receipt = self.await_receipt(report, wait).unwrap_or(None);
+        }
+    }
+
+    /// A report's receipt, or `None` if none comes within `wait`. It looks at least once.
     pub fn await_receipt(&self, report: i64, wait: Duration) -> Result<Option<Receipt>> {
         let start = Instant::now();
-        while let Some(left) = wait.checked_sub(start.elapsed()) {
-            if let Some(receipt) = self.call("receipt", arguments![report, Some(left)])? {
-                return Ok(Some(receipt));
+        let left = || wait.saturating_sub(start.elapsed());
+        loop {
+            let receipt: Option<_> = self.call("receipt", arguments![report, Some(left()), 0])?;
+            if receipt.is_some() || left().is_zero() {
+                return Ok(receipt);
             }
-            std::thread::sleep(PAUSE.max(start.elapsed() / 4).min(left));
+            std::thread::sleep(PAUSE.max(start.elapsed() / 4).min(left()));
         }
-        Ok(None)
     }
 
     /// The reports that `filter` admits, oldest first, with their bodies.

@@ -94,6 +94,10 @@ fn a_bound_role_has_only_its_own_sessions() {
     for line in ["task list", "log", "log --session one", "status"] {
         assert!(!bound.run(line).exited(0).stdout.contains("Private"), "{line}");
     }
+    let receipt_as =
+        |role| n.server.psql(role, "tsuiki", "SELECT tsuiki.receipt(1, 0, 0)").exited(0).stdout;
+    assert!(receipt_as("worker").contains("saved"));
+    assert_eq!(receipt_as("ci").trim(), "");
     bound.ok("task add --id own --title T --session two");
     assert_eq!(bound.ok("task claim")["task"]["id"], "own");
     assert_eq!(bound.ok("complete own --summary mine")["report"]["state"], "saved");

@@ -34,6 +34,7 @@ on_both_back_ends!(
     a_destination_is_fixed_and_checked_at_registration,
     a_retry_is_saved_once_and_a_follow_up_again,
     a_bad_report_is_refused_and_its_outcome_kept,
+    a_batch_has_a_reply_for_each_request,
     tasks_are_claimed_in_order_and_each_once,
     a_lease_is_renewed_or_taken_over,
     a_report_is_held_until_its_file_is_sound_and_allowed,
@@ -121,6 +122,23 @@ fn a_bad_report_is_refused_and_its_outcome_kept(worker: &Scene, files: &Scene) {
     assert_eq!(files.count("a.txt", "other"), 0);
     worker.write("request.json", r#"{"task": "a\u0000"}"#);
     assert_eq!(refusal(worker, "complete --input request.json"), "TASK_NOT_FOUND");
+}
+
+fn a_batch_has_a_reply_for_each_request(worker: &Scene, files: &Scene) {
+    worker.add("a");
+    worker.add("b");
+    let requests = [("a", "first"), ("none", "lost"), ("b", "second"), ("a", "first")];
+    let lines =
+        requests.map(|(task, text)| format!("{}\n", json!({"task": task, "summary": text})));
+    worker.write("requests.jsonl", lines.concat());
+    let replies = worker.run("--json complete --input requests.jsonl").lines();
+    assert_eq!(replies[1]["error"]["code"], "TASK_NOT_FOUND");
+    for (place, duplicate) in [(0, false), (2, false), (3, true)] {
+        let report = &replies[place]["report"];
+        assert_eq!((&report["state"], &report["duplicate"]), (&json!("saved"), &json!(duplicate)));
+        assert!(files.receipt(report).ends_with(format!("\n{}\n\n", requests[place].1).as_bytes()));
+    }
+    assert_eq!(files.count("a.txt", "first"), 1);
 }
 
 fn tasks_are_claimed_in_order_and_each_once(worker: &Scene, _: &Scene) {

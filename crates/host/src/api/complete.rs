@@ -11,7 +11,7 @@ use super::reply::Completed;
 use super::request::{Complete, label};
 use super::spool::{Parcel, Spooled};
 use crate::Result;
-use crate::home::Home;
+use crate::home::{Config, Home};
 use crate::protocol::{Attempt, Completion, Content, Durable};
 
 /// A longer report costs more to copy to another thread than syncs of its own.
@@ -74,6 +74,9 @@ impl Host {
         {
             return None;
         }
+        if let Some(only) = self.open.last_config().as_deref().and_then(Config::only_target) {
+            return Some(only.path.to_path_buf());
+        }
         let task = self.open.store().ok()?.task(&request.task).ok()??;
         Some(task.target.unwrap_or_default())
     }
@@ -94,12 +97,11 @@ impl Host {
     pub(super) fn complete_all_now(&self, requests: &[Complete]) -> Vec<Result<Completed>> {
         #[cfg(feature = "remote")]
         if let Some(remote) = &self.remote {
-            return requests
-                .iter()
-                .map(|request| remote.complete(Draft::for_remote(request)?))
-                .collect();
+            return remote.complete_all(requests.iter().map(Draft::for_remote).collect());
         }
-        let drafts: Vec<_> = requests.iter().map(|request| self.draft(request)).collect();
+        let masking = self.masking_config();
+        let draft = |request| self.draft(request, masking.as_deref());
+        let drafts: Vec<_> = requests.iter().map(draft).collect();
         let attempts: Vec<_> = drafts.iter().flatten().map(Draft::attempt).collect();
         let mut completions = self.group.complete(&self.open, &attempts).into_iter();
         let reply = |draft: Result<Draft<'_>>| {
@@ -110,11 +112,13 @@ impl Host {
         drafts.into_iter().map(reply).collect()
     }
 
-    fn draft<'a>(&self, request: &'a Complete) -> Result<Draft<'a>> {
+    fn draft<'a>(&self, request: &'a Complete, masking: Option<&Config>) -> Result<Draft<'a>> {
         label("key", request.key.as_deref())?;
         self.require_store()?;
-        let request = self.masked_report(request)?.map_or(Cow::Borrowed(request), Cow::Owned);
-        Ok(Draft::new(request))
+        Ok(Draft::new(match masking {
+            Some(config) => self.masked_report(config, request)?,
+            None => Cow::Borrowed(request),
+        }))
     }
 }
 
@@ -152,12 +156,16 @@ impl<'a> Draft<'a> {
         Attempt {
             task: &request.task,
             outcome: if request.ok { Outcome::Completed } else { Outcome::Failed },
-            content: content(request.summary.as_deref(), request.unreadable),
+            content: self.content(),
             key: request.key.as_deref().and_then(|key| Label::new(key).ok()),
             meta: &request.meta,
             ticket: Attempt::new_ticket(),
             only_copy: request.only_copy,
         }
+    }
+
+    pub(super) fn content(&self) -> Content<'_> {
+        content(self.request.summary.as_deref(), self.request.unreadable)
     }
 
     fn reply(self, completion: Durable<Completion>, home: &Home) -> Completed {

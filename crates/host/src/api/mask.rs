@@ -1,6 +1,7 @@
 //! Masking well-known tokens before they are stored, for destinations that ask for it.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use tsuiki_core::{Meta, MetaValue, Task};
 
@@ -17,19 +18,26 @@ impl Host {
         destination(&config, task).map_or(text.into(), |target| target.masked(text))
     }
 
+    /// The config, if any of its destinations masks. A broken one is for the caller to report, or
+    /// to pass over.
+    pub(super) fn masking_config(&self) -> Option<Arc<Config>> {
+        self.open.config().ok().filter(|config| config.targets.iter().any(|it| it.mask_secrets))
+    }
+
     /// `request` with its body and its values masked, if its destination asks for that.
-    pub(super) fn masked_report(&self, request: &Complete) -> Result<Option<Complete>> {
-        // A broken config is for the caller to report, or to pass over.
-        let Ok(config) = self.open.config() else { return Ok(None) };
-        if !config.targets.iter().any(|target| target.mask_secrets) {
-            return Ok(None);
-        }
+    pub(super) fn masked_report<'a>(
+        &self,
+        config: &Config,
+        request: &'a Complete,
+    ) -> Result<Cow<'a, Complete>> {
         let task = self.protocol()?.store().task(&request.task)?;
-        let target = task.and_then(|task| destination(&config, &task));
-        let Some(target) = target.filter(|target| target.mask_secrets) else { return Ok(None) };
-        let mut request = request.clone();
-        mask(target, &mut request.summary, &mut request.meta);
-        Ok(Some(request))
+        let target = task.and_then(|task| destination(config, &task));
+        let mut request = Cow::Borrowed(request);
+        if let Some(target) = target.filter(|target| target.mask_secrets) {
+            let Complete { summary, meta, .. } = request.to_mut();
+            mask(target, summary, meta);
+        }
+        Ok(request)
     }
 }
 

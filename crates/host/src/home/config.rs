@@ -195,6 +195,11 @@ impl Config {
         &self.targets[self.places[path]]
     }
 
+    /// The destination of every report that can be delivered, if just one file is allowed.
+    pub(crate) fn only_target(&self) -> Option<&Target> {
+        self.targets.first().filter(|_| self.targets.len() == 1)
+    }
+
     pub(crate) fn default_target(&self) -> Option<&Target> {
         self.default.map(|place| &self.targets[place])
     }

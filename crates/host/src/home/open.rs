@@ -65,6 +65,11 @@ impl OpenHome {
         Ok(config)
     }
 
+    /// The config as it was last read, for a choice that only affects speed.
+    pub(crate) fn last_config(&self) -> Option<Arc<Config>> {
+        locked(&self.config).as_ref().map(|known| Arc::clone(&known.config))
+    }
+
     /// The allowed file at exactly `path`.
     pub(crate) fn target(&self, path: &str) -> Result<Target> {
         self.config()?.target(path).cloned().map_err(|refusal| self.home.not_allowed(&refusal))

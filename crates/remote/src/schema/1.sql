@@ -26,7 +26,9 @@ CREATE TABLE tsuiki.relays (
     generation bigint NOT NULL DEFAULT 0,
     seen timestamptz NOT NULL DEFAULT now(),
     -- It waits for a notification.
-    idle boolean NOT NULL DEFAULT false
+    idle boolean NOT NULL DEFAULT false,
+    -- How long its last batch took, up to 100 ms. Workers look for receipts no more often than this.
+    round_ms integer NOT NULL DEFAULT 0
 );
 
 CREATE TABLE tsuiki.files (

@@ -47,10 +47,10 @@ END $$;
 -- The task with this id, locked. All its fields are null if the caller has no such task.
 CREATE OR REPLACE FUNCTION tsuiki.lock_task(task_id text) RETURNS tsuiki.tasks LANGUAGE plpgsql AS $$
 DECLARE
-    own text[] := tsuiki.own_sessions();
     task tsuiki.tasks;
 BEGIN
-    SELECT * INTO task FROM tsuiki.tasks WHERE id = task_id AND tsuiki.within(own, session)
+    SELECT * INTO task FROM tsuiki.tasks WHERE id = task_id AND NOT EXISTS (
+        SELECT FROM tsuiki.bindings WHERE login = session_user AND NOT tsuiki.within(sessions, session))
     FOR NO KEY UPDATE;
     RETURN task;
 END $$;

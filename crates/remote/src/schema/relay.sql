@@ -92,8 +92,9 @@ DECLARE
         WHERE f.relay = me ORDER BY report LIMIT 512);
 BEGIN
     PERFORM tsuiki.commit_lazily(), tsuiki.require_current(me, my_generation);
-    UPDATE tsuiki.relays SET idle = (ids = '{}'), seen = now()
-    WHERE id = me AND (idle <> (ids = '{}') OR seen < now() - interval '3 seconds');
+    UPDATE tsuiki.relays SET idle = (ids = '{}'), seen = now(),
+        round_ms = CASE WHEN idle THEN 0 ELSE least(date_part('epoch', now() - seen) * 1000, 100) END
+    WHERE id = me AND NOT (idle AND ids = '{}' AND seen > now() - interval '3 seconds');
     RETURN tsuiki.page(ids);
 END $$;
 

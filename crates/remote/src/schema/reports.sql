@@ -53,42 +53,41 @@ BEGIN
     task := tsuiki.task_json(locked);
 END $$;
 
--- Wakes the relay of a file if it is idle, and tells whether it is running.
+-- Wakes the relay of a file if it is idle. Returns its `round_ms`, or null if it is not running.
 --
 -- NOTIFY holds a lock on the whole server until its transaction is on the disk. So it is sent only
 -- to an idle relay, and never by the transaction that stores a report.
-CREATE OR REPLACE FUNCTION tsuiki.wake(file text) RETURNS boolean LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION tsuiki.wake(file text) RETURNS integer LANGUAGE plpgsql AS $$
 DECLARE
     owner record;
 BEGIN
-    SELECT r.id, r.idle, r.seen INTO owner FROM tsuiki.relays r
+    SELECT r.id, r.idle, r.seen, r.round_ms INTO owner FROM tsuiki.relays r
     WHERE r.id = (SELECT relay FROM tsuiki.files WHERE path = file);
     IF owner.idle THEN
         PERFORM tsuiki.commit_lazily(), pg_notify('tsuiki_' || md5(owner.id), '');
     END IF;
-    RETURN tsuiki.is_running(owner.seen);
+    RETURN CASE WHEN tsuiki.is_running(owner.seen) THEN owner.round_ms END;
 END $$;
 
--- A report's receipt, or null if there is none within `wait_ms`. It never waits for more than
+-- A report's receipt, or null if the caller has none within `wait_ms`. It never waits for more than
 -- 100 ms, since it takes up one of a pooler's connections meanwhile.
-CREATE OR REPLACE FUNCTION tsuiki.receipt(report_id bigint, wait_ms bigint)
+CREATE OR REPLACE FUNCTION tsuiki.receipt(report_id bigint, wait_ms bigint, first_pause_ms bigint)
 RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
-    own text[] := tsuiki.own_sessions();
-    waited_ms integer := 0;
-    pause_ms integer;
+    left_ms float8 := least(wait_ms, 100);
+    pause_ms float8 := first_pause_ms;
+    slept text;
     receipt json;
 BEGIN
-    IF own IS NOT NULL THEN
-        PERFORM tsuiki.require_own((SELECT session FROM tsuiki.reports WHERE id = report_id));
-    END IF;
     LOOP
-        SELECT to_json(c) INTO receipt FROM tsuiki.receipts c WHERE report = report_id;
-        EXIT WHEN FOUND OR waited_ms >= least(wait_ms, 100);
-        -- Each look wakes a process and costs more than an insert, so the pauses grow quickly.
-        pause_ms := least(4 + waited_ms / 2, 100 - waited_ms);
-        PERFORM pg_sleep(pause_ms / 1000.0);
-        waited_ms := waited_ms + pause_ms;
+        -- Each look costs about as much as an insert. PERFORM would run one more query for it.
+        slept := pg_sleep(least(pause_ms, left_ms) / 1000);
+        left_ms := left_ms - pause_ms;
+        SELECT to_json(c) INTO receipt FROM tsuiki.receipts c WHERE report = report_id AND NOT EXISTS (
+            SELECT FROM tsuiki.bindings WHERE login = session_user
+            AND NOT tsuiki.within(sessions, (SELECT session FROM tsuiki.reports WHERE id = report_id)));
+        EXIT WHEN FOUND OR left_ms <= 0;
+        pause_ms := 2 + (least(wait_ms, 100) - left_ms) / 2;
     END LOOP;
     RETURN receipt;
 END $$;
@@ -101,7 +100,7 @@ CREATE OR REPLACE PROCEDURE tsuiki.complete(
 ) LANGUAGE plpgsql AS $$
 DECLARE
     done record := tsuiki.record_outcome(task_id, ok, body, retry_key, meta, unless_last, ticket);
-    relay_runs boolean := false;
+    round_ms integer;
     receipt json;
 BEGIN
     IF done.task IS NULL THEN
@@ -109,12 +108,12 @@ BEGIN
     END IF;
     IF done.report IS NOT NULL THEN
         COMMIT;
-        relay_runs := tsuiki.wake(done.task ->> 'path');
+        round_ms := tsuiki.wake(done.task ->> 'path');
         COMMIT;
-        receipt := tsuiki.receipt(done.report, CASE WHEN relay_runs THEN wait_ms ELSE 0 END);
+        receipt := tsuiki.receipt(done.report, CASE WHEN round_ms IS NULL THEN 0 ELSE wait_ms END, round_ms + 2);
     END IF;
     answer := json_build_object('task', done.task, 'report', done.report, 'taken', done.taken,
-                                'receipt', receipt, 'relay_runs', relay_runs);
+                                'receipt', receipt, 'relay_runs', round_ms IS NOT NULL);
 END $$;
 
 -- Every later receipt has a higher turn.

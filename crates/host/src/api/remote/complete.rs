@@ -1,7 +1,9 @@
 //! Handing outcomes and reports to the server.
 
+use std::time::{Duration, Instant};
+
 use tsuiki_core::{Outcome, Reason};
-use tsuiki_remote::{Attempt, Taken};
+use tsuiki_remote::{Attempt, Completion, Taken};
 
 use super::Remote;
 use crate::api::complete::Draft;
@@ -11,9 +13,31 @@ use crate::protocol::{Content, Parcel};
 use crate::{Code, Result};
 
 impl Remote {
-    pub(in crate::api) fn complete(&self, draft: Draft<'_>) -> Result<Completed> {
-        let done = self.send(&draft, false)?.expect("only `unless_last` passes a report over");
-        Ok(draft.finish(done))
+    /// Sends them all before it waits, so that the relay takes them together and they share one wait.
+    pub(in crate::api) fn complete_all<'a>(
+        &self,
+        drafts: Vec<Result<Draft<'a>>>,
+    ) -> Vec<Result<Completed>> {
+        let is_alone = drafts.len() == 1;
+        let wait = if is_alone { self.wait } else { Duration::ZERO };
+        let send = |draft: Result<Draft<'a>>| {
+            let draft = draft?;
+            Ok((self.send(&draft, false, wait)?, draft))
+        };
+        let sent: Vec<Result<_>> = drafts.into_iter().map(send).collect();
+
+        let deadline = Instant::now() + (self.wait - wait);
+        let finish = |sent: Result<(Completion, Draft<'_>)>| {
+            let (mut answer, draft) = sent?;
+            if !is_alone {
+                self.client.await_completion(
+                    &mut answer,
+                    deadline.saturating_duration_since(Instant::now()),
+                );
+            }
+            Ok(reply(draft, answer))
+        };
+        sent.into_iter().map(finish).collect()
     }
 
     /// Completes the task of `parcel`, and registers it first if need be.
@@ -22,49 +46,47 @@ impl Remote {
         parcel: &Parcel,
         draft: Draft<'_>,
     ) -> Result<Option<Completed>> {
-        let done = match (self.send(&draft, parcel.unless_last), &parcel.register) {
+        let send = || self.send(&draft, parcel.unless_last, self.wait);
+        let answer = match (send(), &parcel.register) {
             (Err(error), Some(new)) if error.code == Code::TaskNotFound => {
                 match self.add_task(&AddTask::of_parcel(&parcel.task, new)) {
                     Err(error) if error.code != Code::TaskConflict => return Err(error),
                     // After a conflict, the task that someone else has registered will do.
-                    _ => self.send(&draft, parcel.unless_last)?,
+                    _ => send()?,
                 }
             }
-            (done, _) => done?,
+            (answer, _) => answer?,
         };
-        Ok(done.map(|done| draft.finish(done)))
+        Ok((answer.taken != Some(Taken::Repeat)).then(|| reply(draft, answer)))
     }
 
-    /// `None` if `unless_last` is set and the task's last report has this text.
-    fn send(&self, draft: &Draft<'_>, unless_last: bool) -> Result<Option<Completed>> {
-        let crate::protocol::Attempt { task: id, outcome, content, key, meta, .. } =
-            draft.attempt();
-        let (body, mut refusal) = match content {
-            Content::Nothing => (None, None),
-            Content::Body(body) => (Some(body), None),
-            Content::Unusable { reason, .. } => (None, Some(reason)),
+    /// With `unless_last`, nothing is done if the task's last report has this text.
+    fn send(&self, draft: &Draft<'_>, unless_last: bool, wait: Duration) -> Result<Completion> {
+        let crate::protocol::Attempt { task, outcome, content, key, meta, .. } = draft.attempt();
+        let body = match content {
+            Content::Body(body) => Some(body),
+            Content::Nothing | Content::Unusable { .. } => None,
         };
         let ok = outcome == Outcome::Completed;
-        let attempt = Attempt { task: id, ok, body, key, meta, unless_last };
-        let answer = self.about_task(id, || self.client.complete(attempt, self.wait))?;
-
-        let mut warnings = Vec::new();
-        let mut report = None;
-        match answer.taken {
-            None => {}
-            Some(Taken::Repeat) => return Ok(None),
-            Some(Taken::KeyConflict) => refusal = Some(Reason::KeyConflict),
-            Some(taken @ (Taken::New | Taken::Duplicate)) => {
-                let kept = Report::on_server(&answer.task, answer.receipt);
-                warnings.extend(warning(&kept, answer.relay_runs));
-                report = Some(Report { duplicate: taken == Taken::Duplicate, ..kept });
-            }
-        }
-        let mut done = Completed::on_server(answer.task, refusal);
-        done.report = done.report.or(report);
-        done.warnings.extend(warnings);
-        Ok(Some(done))
+        let attempt = Attempt { task, ok, body, key, meta, unless_last };
+        self.about_task(task, || self.client.complete(attempt, wait))
     }
+}
+
+fn reply(draft: Draft<'_>, answer: Completion) -> Completed {
+    let refusal = match (answer.taken, draft.content()) {
+        (Some(Taken::KeyConflict), _) => Some(Reason::KeyConflict),
+        (_, Content::Unusable { reason, .. }) => Some(reason),
+        _ => None,
+    };
+    let kept = matches!(answer.taken, Some(Taken::New | Taken::Duplicate)).then(|| Report {
+        duplicate: answer.taken == Some(Taken::Duplicate),
+        ..Report::on_server(&answer.task, answer.receipt)
+    });
+    let mut done = Completed::on_server(answer.task, refusal);
+    done.warnings.extend(kept.as_ref().and_then(|kept| warning(kept, answer.relay_runs)));
+    done.report = done.report.or(kept);
+    draft.finish(done)
 }
 
 /// What a person should know of a report that is not saved.
