@@ -19,13 +19,24 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 pub(crate) use inbox::remove_if_abandoned as remove_abandoned_inbox;
-use inbox::{Batch, PATIENCE, PendingRequest, Posted};
+use inbox::{Batch, PATIENCE, PendingRequest, Posted, Quorum};
 pub(crate) use threads::ThreadBatches;
 use tsuiki_core::fault;
 
 use crate::Result;
 use crate::home::{Home, OpenHome, locked};
 use crate::protocol::{Attempt, Completion, Durable, Protocol, Receipt, ReportStatus, TargetLock};
+
+/// A batch of this size spreads its syncs so thin that waiting for more processes gains nothing.
+const ENOUGH_FOLLOWERS: usize = 15;
+
+/// How long a batch may wait for the callers of the last one, which took `last_batch`.
+///
+/// Busy callers come straight back. Were the next batch to start without them, they would fall into
+/// two groups that take turns, and each sync would serve half as many.
+fn gathering_time(last_batch: Duration) -> Duration {
+    (last_batch / 2).min(Duration::from_millis(2))
+}
 
 /// One handle's part in group commit.
 #[derive(Default)]
@@ -39,6 +50,8 @@ struct Guess {
     path: Utf8PathBuf,
     /// How long it then waited for a leader.
     wait: Duration,
+    /// Whom to wait for, if it was the leader itself.
+    followers: Option<Quorum>,
 }
 
 /// What a caller does once it has looked at the lock.
@@ -69,12 +82,13 @@ impl GroupCommit {
         let guess = locked(&self.guess).clone();
         let role = guess.as_ref().map_or(Role::Alone, |guess| join(open.home(), guess, attempt));
         let mut wait = Duration::ZERO;
+        let mut followers = guess.as_ref().and_then(|guess| guess.followers);
         let shared = match role {
             Role::Served { receipt, wait: waited } => {
                 wait = waited;
                 Some(Ok(receipt.into()))
             }
-            Role::Leader(lock) => lead(open, lock, attempt),
+            Role::Leader(lock) => lead(open, lock, attempt, &mut followers),
             Role::Alone => None,
         };
         let completion = shared.unwrap_or_else(|| {
@@ -94,7 +108,7 @@ impl GroupCommit {
             Some(ReportStatus::Stored { .. }) => None,
             Some(ReportStatus::Refused(_)) | None => return Ok(completion),
         };
-        *locked(&self.guess) = path.map(|path| Guess { path, wait });
+        *locked(&self.guess) = path.map(|path| Guess { path, wait, followers });
         Ok(completion)
     }
 }
@@ -107,10 +121,8 @@ fn join(home: &Home, guess: &Guess, attempt: &Attempt<'_>) -> Role {
         return Role::Leader(lock);
     }
     let Ok(posted) = Posted::new(home, &guess.path, &request) else { return Role::Alone };
-    // Each look costs a context switch, and this wait is likely to be as long as the last.
-    fault::sleep((guess.wait * 7 / 10).min(PATIENCE / 10));
     let answered = || posted.is_answered();
-    if !answered()
+    if !posted.await_answer(guess.wait)
         && let Ok(Some(lock)) = TargetLock::acquire_unless(home, &guess.path, PATIENCE, answered)
         && !answered()
     {
@@ -125,21 +137,32 @@ fn join(home: &Home, guess: &Guess, attempt: &Attempt<'_>) -> Role {
     }
 }
 
-/// Records the waiting requests with the leader's own, delivers them all, and answers them.
+/// Records the waiting requests with the leader's own, delivers them all, and answers them. It
+/// first waits for the `followers` of its last batch, and leaves those of this one there.
 ///
 /// `None` if it takes a new connection. Opening one may wait for calls that wait for this lock.
 fn lead(
     open: &OpenHome,
     lock: TargetLock,
     own: &Attempt<'_>,
+    followers: &mut Option<Quorum>,
 ) -> Option<Result<Durable<Completion>>> {
     let protocol = Protocol::begin_if_connected(open)?;
-    let batch = Batch::record(&protocol, lock.path(), own);
+    let path = lock.path().to_owned();
+    if let Some(quorum) = followers.take() {
+        quorum.gather(open.home(), &path);
+    }
+    let began = fault::instant();
+    let batch = Batch::record(&protocol, &path, own);
     let mut lock = Some(lock);
     let completion = protocol.complete(slice::from_ref(own), &mut lock).remove(0);
     if let Some(batch) = batch {
+        let callers = batch.others() + inbox::count(open.home(), &path);
         // Before the lock is released, or they would take it. Without an answer they only lose time.
         let _ = batch.answer(&protocol);
+        let now = fault::instant();
+        let deadline = now + gathering_time(now - began);
+        *followers = Some(Quorum { callers: callers.min(ENOUGH_FOLLOWERS), deadline });
     }
     (completion.is_ok() || protocol.store().is_current()).then_some(completion)
 }

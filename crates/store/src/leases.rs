@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use rusqlite::{Row, params};
-use tsuiki_core::{Period, Task, TaskStatus, Timestamp};
+use tsuiki_core::{Period, Task, Timestamp};
 
 use crate::sql::{corrupt, now};
 use crate::{Result, Store};
@@ -122,12 +122,12 @@ impl Store {
         self.first(query, [id], read_lease)
     }
 
-    /// Ends a task's lease, unless it has time left and the task's `status` is to be running.
+    /// Ends a task's lease, unless the task is running and the lease has time left.
     /// A worker may hand the task that it claimed to `run`, and go on renewing it.
-    pub(crate) fn end_lease(&self, seq: i64, status: TaskStatus) -> Result<()> {
+    pub(crate) fn end_lapsed_lease(&self, seq: i64) -> Result<()> {
         let query = "UPDATE tasks SET lease_end = NULL WHERE seq = ? AND lease_end IS NOT NULL
-                     AND NOT (? AND status = 'running' AND lease_end > ?)";
-        self.execute(query, params![seq, status == TaskStatus::Running, now_ms()]).map(drop)
+                     AND NOT (status = 'running' AND lease_end > ?)";
+        self.execute(query, [seq, now_ms()]).map(drop)
     }
 
     fn leased_task(&self, id: &str) -> Result<Option<LeasedTask>> {

@@ -95,8 +95,12 @@ impl Store {
     }
 
     pub(crate) fn update_status(&self, seq: i64, status: TaskStatus) -> Result<()> {
-        self.end_lease(seq, status)?;
-        let query = "UPDATE tasks SET status = ?, since = ? WHERE seq = ?";
+        // For any other status, a trigger ends the lease.
+        if status == TaskStatus::Running {
+            self.end_lapsed_lease(seq)?;
+        }
+        // `OR FAIL` spares SQLite a journal for this one statement. An error undoes the transaction.
+        let query = "UPDATE OR FAIL tasks SET status = ?, since = ? WHERE seq = ?";
         self.execute(query, params![status.as_str(), now(), seq]).map(drop)
     }
 }

@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
@@ -18,6 +18,8 @@ use crate::protocol::{Attempt, Content, Protocol, Receipt, TargetLock};
 
 /// How long a caller waits for an answer. Its request is void after that, in case it was killed.
 pub(super) const PATIENCE: Duration = Duration::from_millis(100);
+/// Between two looks at an inbox. A shorter one costs more in context switches than it gains.
+const SHORTEST_PAUSE: Duration = Duration::from_micros(100);
 /// A longer body costs more to copy than a transaction of its own.
 const LONGEST_BODY: usize = 32 << 10;
 /// The most that a leader takes on.
@@ -36,6 +38,30 @@ pub(crate) fn remove_if_abandoned(home: &Home, target: &Utf8Path) {
     let void = fault::system_time().duration_since(written).is_ok_and(|age| age >= PATIENCE);
     if void || TargetLock::acquire(home, target, Duration::ZERO).is_ok() {
         let _ = fs::remove_file(path);
+    }
+}
+
+/// How many requests wait in the inbox of `target`.
+pub(super) fn count(home: &Home, target: &Utf8Path) -> usize {
+    let mut lines = Vec::new();
+    let inbox = File::open(inbox_path(home, target));
+    let _ = inbox.and_then(|inbox| inbox.take(LONGEST_INBOX).read_to_end(&mut lines));
+    memchr::memchr_iter(b'\n', &lines).count()
+}
+
+/// The callers that a leader expects back.
+#[derive(Clone, Copy)]
+pub(super) struct Quorum {
+    pub(super) callers: usize,
+    pub(super) deadline: Instant,
+}
+
+impl Quorum {
+    /// Waits until they are in the inbox of `target`, or until the deadline.
+    pub(super) fn gather(self, home: &Home, target: &Utf8Path) {
+        while fault::instant() < self.deadline && count(home, target) < self.callers {
+            fault::sleep(SHORTEST_PAUSE);
+        }
     }
 }
 
@@ -108,6 +134,22 @@ impl Posted {
         Ok(Self { inbox, ticket: request.ticket })
     }
 
+    /// Waits for an answer that is likely to take as long as the `last` did, and gives up at twice
+    /// that. So long the lock is left to the last leader, who has the store's pages in memory.
+    pub(super) fn await_answer(&self, last: Duration) -> bool {
+        let likely = last.min(PATIENCE / 5);
+        let deadline = fault::instant() + likely * 2;
+        // Each look costs a context switch, so the first comes late.
+        fault::sleep(likely * 7 / 10);
+        while !self.is_answered() {
+            if fault::instant() >= deadline {
+                return false;
+            }
+            fault::sleep((likely / 8).max(SHORTEST_PAUSE));
+        }
+        true
+    }
+
     pub(super) fn is_answered(&self) -> bool {
         let (mut inbox, mut first) = (&self.inbox, [0]);
         inbox.rewind().is_ok() && inbox.read_exact(&mut first).is_ok() && first == [ANSWERED]
@@ -129,6 +171,7 @@ pub(super) struct Batch {
     /// Already unlinked, so later callers create a new inbox.
     inbox: File,
     recorded: Vec<Ticketed>,
+    own_ticket: i64,
 }
 
 impl Batch {
@@ -151,7 +194,12 @@ impl Batch {
         // After an error each caller records its own, and hears of the error then.
         let recorded = protocol.record_many(target, &attempts).unwrap_or_default();
         fault::step("inbox.recorded");
-        Some(Self { inbox, recorded })
+        Some(Self { inbox, recorded, own_ticket: own.ticket })
+    }
+
+    /// How many reports it has besides the leader's.
+    pub(super) fn others(&self) -> usize {
+        self.recorded.iter().filter(|recorded| recorded.ticket != self.own_ticket).count()
     }
 
     /// Writes a receipt for each report that was saved.

@@ -9,10 +9,9 @@ use std::time::{Duration, Instant};
 use camino::Utf8PathBuf;
 use tsuiki_core::fault;
 
+use super::gathering_time;
 use crate::home::locked;
 
-/// The longest that a batch waits for the callers of the last one to come back.
-const MAX_GATHERING: Duration = Duration::from_millis(2);
 /// A batch that takes longer is stuck, as on a lock, and the next one starts beside it.
 const PATIENCE: Duration = Duration::from_secs(1);
 
@@ -120,11 +119,9 @@ impl<Request, Reply> Drop for Batch<'_, Request, Reply> {
         let mut replies = self.replies.drain(..);
         state.replies.extend(self.numbers.clone().map(|number| (number, replies.next())));
 
-        // Busy callers come straight back. Were the next batch to start without them, they would
-        // fall into two groups that take turns, and each sync would serve half as many.
         let now = fault::instant();
         state.quorum = self.numbers.clone().count() + state.waiting.len();
-        state.deadline = now + ((now - self.began) / 2).min(MAX_GATHERING);
+        state.deadline = now + gathering_time(now - self.began);
         drop(state);
         self.queue.batch_ended.notify_all();
     }

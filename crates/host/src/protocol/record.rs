@@ -7,6 +7,7 @@ use tsuiki_core::{Body, Label, Meta, Outcome, Reason, ReportId, Task, fault};
 use tsuiki_store::{Completed, ErrorKind, EventKind, NewReport, Submission, Taken, Ticketed};
 
 use super::Protocol;
+use crate::home::Config;
 use crate::{Error, Result};
 
 /// The most attempts in one transaction, so that other writers get a turn.
@@ -142,24 +143,38 @@ impl Protocol<'_> {
     /// Learns of entries that the files have and the store lacks. Their numbers must not be given
     /// out, and a report that is one of them is a retry.
     fn look_in_files(&self, all: &[Prepared<'_>], default: Option<&Utf8Path>) -> Result<()> {
-        let mut reports = Vec::new();
-        let snapshot = self.store.snapshot();
-        for Prepared { attempt, submission } in all {
-            if let Some(submission) = submission
-                && let Some(task) = self.store.task(attempt.task)?
-            {
-                reports.push((task, attempt.outcome, *submission));
+        let reports = || all.iter().filter_map(|one| Some((one.attempt, one.submission?)));
+        match self.open.last_config().as_deref().and_then(Config::only_target) {
+            _ if reports().next().is_none() => return Ok(()),
+            Some(only) => self.catch_up(&only.path),
+            None => {
+                let tasks = reports().map(|(attempt, _)| attempt.task);
+                self.destinations_of(tasks, default)?.iter().for_each(|path| self.catch_up(path));
             }
         }
-        drop(snapshot);
-        let paths = reports.iter().filter_map(|(task, ..)| task.target.as_deref().or(default));
-        paths.collect::<BTreeSet<_>>().into_iter().for_each(|path| self.catch_up(path));
         if self.store.has_unsent_entries()? {
-            for (task, outcome, submission) in reports {
-                self.recognize_retry(&task, outcome, submission)?;
+            for (attempt, submission) in reports() {
+                if let Some(task) = self.store.task(attempt.task)? {
+                    self.recognize_retry(&task, attempt.outcome, submission)?;
+                }
             }
         }
         Ok(())
+    }
+
+    fn destinations_of<'a>(
+        &self,
+        tasks: impl Iterator<Item = &'a str>,
+        default: Option<&Utf8Path>,
+    ) -> Result<BTreeSet<Utf8PathBuf>> {
+        let _snapshot = self.store.snapshot();
+        let mut paths = BTreeSet::new();
+        for id in tasks {
+            if let Some(task) = self.store.task(id)? {
+                paths.extend(task.target.or_else(|| default.map(Utf8Path::to_owned)));
+            }
+        }
+        Ok(paths)
     }
 
     fn commit(
@@ -232,11 +247,12 @@ impl Protocol<'_> {
         attempts: &[&Attempt<'_>],
     ) -> Result<Vec<Ticketed>> {
         self.catch_up(path);
+        let any_found = self.store.has_unsent_entries()?;
         let mut reports = Vec::new();
         for attempt in attempts {
             // One that may be in the file already is left to its own caller.
             if let Some(submission) = attempt.submission()
-                && !self.store.has_found_entries(attempt.task)?
+                && !(any_found && self.store.has_found_entries(attempt.task)?)
             {
                 reports.push(NewReport {
                     task: attempt.task,
