@@ -1,5 +1,6 @@
 //! tsuiki against lock-and-append. `docs/benchmarks.md` has the method.
 
+mod backlog;
 mod chart;
 mod commands;
 mod load;
@@ -17,7 +18,7 @@ use tsuiki_tests::Scene;
 use self::load::Writer;
 use crate::shell::{Run, cmd, fresh, root, target};
 
-const PARTS: [&str; 5] = ["load", "peers", "command", "scale", "remote"];
+const PARTS: [&str; 6] = ["load", "peers", "command", "scale", "backlog", "remote"];
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -36,7 +37,7 @@ pub(crate) struct Options {
     /// Put the tables and the chart into docs/
     #[arg(long, conflicts_with = "parts")]
     write: bool,
-    /// Only see that it works: use the debug build as it is, and few reports in `remote`
+    /// Only see that it works: use the debug build as it is, and few reports in `backlog` and `remote`
     #[arg(long, conflicts_with = "write")]
     trial: bool,
     /// Be one writer: see `worker::work`
@@ -85,6 +86,9 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     if wanted("scale") {
         rows.extend(commands::large_file(&bench)?);
         rows.extend(commands::large_store(&bench)?);
+    }
+    if wanted("backlog") {
+        rows.extend(backlog::measure(&bench)?);
     }
     #[cfg(unix)]
     if wanted("remote") {
