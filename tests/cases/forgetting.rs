@@ -69,6 +69,24 @@ fn however_it_forgot_it_says_so_repeats_no_number_and_doubles_no_retry() {
 }
 
 #[test]
+fn a_rebuild_gives_back_the_outcome_wherever_a_retry_was_killed() {
+    for commit in 1.. {
+        let s = scene_with("old\n");
+        s.ok("task add --id t --title T");
+        s.ok("complete t --summary Done.");
+        delete_store(&s);
+        s.ok("task add --id t --title T");
+        let retry = s.faulty(&format!("commit#{commit}=kill"), "complete t --summary Done.");
+        s.ok("rebuild");
+        assert_eq!(s.ok("task show t")["task"]["status"], "completed", "at commit {commit}");
+        if retry.code == 0 {
+            assert!(commit > 2, "too few commits were killed");
+            break;
+        }
+    }
+}
+
+#[test]
 fn a_flipped_byte_in_the_log_is_noticed_though_no_file_shows_it() {
     let s = scene_with("old\n");
     s.write("a.txt", "");

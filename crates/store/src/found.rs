@@ -203,11 +203,13 @@ impl Store {
         submission: Submission<'_>,
     ) -> Result<()> {
         self.write(|| {
-            let Some((seq, _)) = self.numbered_task(task)? else { return Ok(()) };
+            let Some((seq, mut task)) = self.numbered_task(task)? else { return Ok(()) };
             let Some(key) = self.free_key(seq, entry.header.outcome, submission)? else {
                 return Ok(());
             };
             if !self.knows(entry)? {
+                // In one transaction with its report, since a rebuild passes over known entries.
+                self.apply_outcome(seq, &mut task, entry.header.outcome)?;
                 self.recover(ledger, entry, seq, submission.body)?;
             }
             let report = self.first(
