@@ -40,7 +40,9 @@ pub(super) fn check(packages: &Packages) -> Result<()> {
     }
 
     let user = User::new(&programs)?;
-    user.run(&["uv", "run", "--with", wheel, root("crates/ffi/python/example.py").as_str()])?;
+    // A copy, since uv would take the project around the original and install its source too.
+    user.scene.write("project/example.py", fs::read(root("crates/ffi/python/example.py"))?);
+    user.run(&["uv", "run", "--with", wheel, "example.py"])?;
     user.has_the_examples_reports()?;
 
     let user = User::new(&programs)?;
