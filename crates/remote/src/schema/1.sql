@@ -27,7 +27,7 @@ CREATE TABLE tsuiki.relays (
     seen timestamptz NOT NULL DEFAULT now(),
     -- It waits for a notification.
     idle boolean NOT NULL DEFAULT false,
-    -- How long its last batch took, up to 100 ms. Workers look for receipts no more often than this.
+    -- How long its last batch took, up to 100 ms. A worker first looks for its receipt after as long.
     round_ms integer NOT NULL DEFAULT 0
 );
 
