@@ -153,6 +153,45 @@ fn a_persons_change_between_calls_stays() {
 }
 
 #[test]
+fn a_call_starts_without_the_store_while_nothing_has_changed() {
+    let s = scene_with(history(50));
+    s.report("first", "Saved.");
+    let text = s.text("a.txt");
+    s.call(|| ());
+    let store = fs::read(s.path("home/tsuiki.db")).unwrap();
+    s.write("home/tsuiki.db", "No database, for as long as the hook runs.");
+    s.before("call");
+    s.write("home/tsuiki.db", store);
+
+    s.write("a.txt", "Mine.\n");
+    assert!(s.after("call").contains(PUT_BACK));
+    assert_eq!(s.text("a.txt"), text);
+}
+
+#[test]
+fn a_file_that_was_busy_before_one_call_is_guarded_in_the_next() {
+    let s = scene_with(history(50));
+    s.add("slow");
+    let writer = s.pause("deliver.appended", "complete slow --summary Late.");
+    s.call(|| ());
+    writer.resume();
+    let text = s.text("a.txt");
+    assert!(s.call(|| s.write("a.txt", "Mine.\n")).contains(PUT_BACK));
+    assert_eq!(s.text("a.txt"), text);
+}
+
+#[test]
+fn a_file_added_to_the_config_by_hand_is_guarded_in_the_next_call() {
+    let s = scene_with(history(50));
+    s.write("b.txt", "Old.\n");
+    s.call(|| ());
+    let config = s.text("home/config.toml");
+    s.write("home/config.toml", format!("{config}\n[[targets]]\npath = '{}'\n", s.path("b.txt")));
+    assert!(s.call(|| s.write("b.txt", "Mine.\n")).contains(PUT_BACK));
+    assert!(s.text("b.txt").starts_with("Old.\n"));
+}
+
+#[test]
 fn tsuikis_own_work_during_a_call_is_no_alarm() {
     let s = scene_with(history(50));
     assert_eq!(s.call(|| drop(s.report("other", "Meanwhile."))), "");
@@ -195,11 +234,25 @@ fn calls_that_overlap_make_one_repair() {
 fn a_rotated_file_is_put_back_too() {
     let s = scene_with(history(50));
     assert_eq!(s.call(|| drop(s.ok("rotate a.txt"))), "");
-    let names = s.root.read_dir_utf8().unwrap().map(|it| it.unwrap().file_name().to_owned());
-    let old = names.filter(|name| name.starts_with('a')).max_by_key(String::len).unwrap();
+    let old = rotated_file(&s);
     assert!(s.call(|| s.write(&old, "Mine.\n")).contains(PUT_BACK));
     s.answer("Done.");
     assert_eq!((s.text(&old), s.count("a.txt", "\nMine.\n")), (history(50), 1));
+}
+
+#[test]
+fn a_file_whose_rotation_the_last_call_finished_is_put_back() {
+    let s = scene_with(history(50));
+    s.pause("rotate.emptied", "rotate a.txt").kill();
+    s.call(|| ());
+    let old = rotated_file(&s);
+    assert!(s.call(|| s.write(&old, "Mine.\n")).contains(PUT_BACK));
+    assert_eq!(s.text(&old), history(50));
+}
+
+fn rotated_file(s: &Scene) -> String {
+    let names = s.root.read_dir_utf8().unwrap().map(|it| it.unwrap().file_name().to_owned());
+    names.filter(|name| name.starts_with('a')).max_by_key(String::len).unwrap()
 }
 
 const IN_GIT: &str = "repo/REPORTS.md";

@@ -11,7 +11,7 @@ use copies::Copies;
 use serde::{Deserialize, Serialize};
 use tsuiki_host::spool::Parcel;
 use tsuiki_host::undo::{NewText, Snapshot, Undone};
-use tsuiki_host::{Host, Result};
+use tsuiki_host::{Home, Host, Result};
 
 /// The destinations, their rotated files and their copies in other work trees, at one moment.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -26,6 +26,15 @@ impl Baseline {
         let files = host.snapshot(&earlier.files)?;
         let copies = Copies::take(&files, &earlier.copies);
         Ok(Self { files, copies })
+    }
+
+    /// As [`Self::take`] after this one, but opens the store only if something has changed.
+    fn renew(self, home: &Home) -> Result<Self> {
+        if !self.files.still_holds(home) {
+            return Self::take(&Host::open_existing(Some(home.path()))?, &self);
+        }
+        let copies = Copies::take(&self.files, &self.copies);
+        Ok(Self { copies, ..self })
     }
 
     pub(crate) fn files(&self) -> &Snapshot {

@@ -68,6 +68,7 @@ pub(crate) use check::Depth;
 pub(crate) use complete::{Completion, Receipt, ReportStatus};
 pub(crate) use durable::Durable;
 pub(crate) use flush::Delivery;
+pub(crate) use high_water::read as read_high_water;
 pub(crate) use history::{BLOCK, CachedHistory, FileSource, History, blocks};
 pub(crate) use home_files::{create_home, save_config};
 pub(crate) use keep::Finding;

@@ -72,8 +72,7 @@ fn record(home: &Home, note: &Note) -> Result<(), Box<dyn std::error::Error>> {
     let folder = note.prepare()?;
     let mut file = File::create(note.path())?;
     let latest = fs::read(folder.join(LATEST)).unwrap_or_default();
-    let host = Host::open_existing(Some(home.path()))?;
-    let baseline = Baseline::take(&host, &serde_json::from_slice(&latest).unwrap_or_default())?;
+    let baseline = serde_json::from_slice::<Baseline>(&latest).unwrap_or_default().renew(home)?;
     let json = serde_json::to_vec(&baseline)?;
     file.write_all(&json)?;
     if json != latest {

@@ -10,14 +10,16 @@ use tsuiki_store::LedgerState;
 
 use super::Host;
 use super::spool::Parcel;
-use crate::home::Target;
-use crate::protocol::{Before, Finding, Protocol, Removed};
+use crate::home::{Home, Target};
+use crate::protocol::{Before, Finding, Protocol, Removed, read_high_water};
 use crate::{Error, Result};
 
 /// The destinations and their rotated files at one moment.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Snapshot {
     files: Vec<Seen>,
+    /// What [`counted`] said just before.
+    counted: Option<[i64; 3]>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -70,6 +72,20 @@ impl Snapshot {
         self.files.iter().filter_map(|seen| Some((&*seen.path, seen.origin.as_deref()?)))
     }
 
+    /// Whether [`Host::snapshot`] would find the same again. This needs no store: a sound file stays
+    /// so until it is touched, and the list of rotated files changes only with a synced event.
+    pub fn still_holds(&self, home: &Home) -> bool {
+        let listed = self.files.iter().filter(|seen| seen.origin.is_none());
+        let has_same_list = |targets: Vec<Target>| {
+            let now = targets.iter().map(|target| (&*target.path, target.git));
+            now.eq(listed.map(|seen| (&*seen.path, seen.git)))
+        };
+        self.counted.is_some()
+            && self.counted == counted(home)
+            && home.targets().is_ok_and(has_same_list)
+            && self.files.iter().all(|seen| seen.was_sound_or_absent() && !seen.is_touched())
+    }
+
     /// Leaves only the files for which `keep` is true.
     pub fn retain(&mut self, mut keep: impl FnMut(&Utf8Path) -> bool) {
         self.files.retain(|seen| keep(&seen.path));
@@ -77,11 +93,18 @@ impl Snapshot {
 
     /// Leaves only the files that anyone has touched since. This needs no store.
     pub fn retain_touched(&mut self) {
-        self.files.retain(|seen| {
-            let file = Target::unlisted(seen.path.as_str());
-            !matches!(seen.before, Before::Unknown)
-                && file.is_ok_and(|file| file.stamp().map(fingerprint) != seen.stamp)
-        });
+        self.files.retain(|seen| !matches!(seen.before, Before::Unknown) && seen.is_touched());
+    }
+}
+
+impl Seen {
+    fn was_sound_or_absent(&self) -> bool {
+        matches!(self.before, Before::Sound) || self.stamp.is_none()
+    }
+
+    fn is_touched(&self) -> bool {
+        let file = Target::unlisted(self.path.as_str());
+        file.is_ok_and(|file| file.stamp().map(fingerprint) != self.stamp)
     }
 }
 
@@ -95,6 +118,7 @@ impl Host {
         }
         let (config, mut files) = (self.open.config()?, Vec::new());
         let Some(protocol) = self.reader()? else { return Ok(Snapshot::default()) };
+        let counted = counted(self.home());
         let earlier: HashMap<_, _> = earlier.files.iter().map(|seen| (&*seen.path, seen)).collect();
         let mut rotated = protocol.store().rotated_files()?;
         rotated.retain(|file| !file.pruned && config.target(file.destination.as_str()).is_ok());
@@ -124,7 +148,7 @@ impl Host {
             };
             files.push(Seen { path: target.file(), origin, git: target.git, stamp, before });
         }
-        let snapshot = Snapshot { files };
+        let snapshot = Snapshot { files, counted };
         Ok(if has_findings { protocol.keep_findings(snapshot)?.into_inner() } else { snapshot })
     }
 
@@ -189,6 +213,11 @@ impl Host {
             None => self.open.target(path.as_str()),
         }
     }
+}
+
+/// The numbers of the last task, report and event that the store has synced.
+fn counted(home: &Home) -> Option<[i64; 3]> {
+    read_high_water(home).map(|last| [last.task, last.report, last.event])
 }
 
 fn fingerprint(stamp: Stamp) -> Fingerprint {

@@ -42,7 +42,7 @@ pub(super) fn write(home: &Home, HighWater { task, report, event }: HighWater) {
 }
 
 /// `None` if there is no such file, or it was read in the middle of a write.
-fn read(home: &Home) -> Option<HighWater> {
+pub(crate) fn read(home: &Home) -> Option<HighWater> {
     let line = fs::read_to_string(home.high_water()).ok()?;
     let (numbers, _) = line.trim_end().rsplit_once(' ').filter(|(it, sum)| checksum(it) == *sum)?;
     let mut numbers = numbers.split(' ').map(|number| number.parse().ok());
