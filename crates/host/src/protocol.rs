@@ -29,6 +29,7 @@
 //! | a backup, or one that is put back, and its name | [`backup`] | no half of one bears the name |
 
 mod accept;
+mod agree;
 mod backup;
 mod check;
 mod complete;

@@ -120,18 +120,32 @@ impl Store {
     /// As [`Store::segment_bytes`], with `None` for a bad one.
     #[doc(hidden)]
     pub fn sound_bytes(&self, segment: &Segment) -> Result<Option<Vec<u8>>> {
-        let Segment { range, digest, entry } = segment;
-        let is_sound = |bytes: &[u8]| Digest::of(bytes) == *digest;
-        if let Some((report, style)) = *entry
-            && let Some(entry) = unless_broken(self.entry(report, style))?
-            && let Some(bytes) = entry.bytes().get(..(range.end - range.start) as usize)
-            && is_sound(bytes)
-        {
-            return Ok(Some(bytes.to_vec()));
+        let is_sound = |bytes: &Vec<u8>| Digest::of(bytes) == segment.digest;
+        match self.rendered(segment)?.filter(is_sound) {
+            Some(bytes) => Ok(Some(bytes)),
+            None => Ok(self.chunk(segment)?.filter(is_sound)),
         }
+    }
+
+    /// A segment's bytes as they now read. The caller must check them against its digest.
+    #[doc(hidden)]
+    pub fn unchecked_bytes(&self, segment: &Segment) -> Result<Option<Vec<u8>>> {
+        // An entry has a chunk only where its report no longer renders to its bytes.
+        match self.chunk(segment)? {
+            Some(bytes) => Ok(Some(bytes)),
+            None => self.rendered(segment),
+        }
+    }
+
+    fn rendered(&self, Segment { range, entry, .. }: &Segment) -> Result<Option<Vec<u8>>> {
+        let Some((report, style)) = *entry else { return Ok(None) };
+        let (entry, len) = (unless_broken(self.entry(report, style))?, range.end - range.start);
+        Ok(entry.and_then(|entry| entry.bytes().get(..len as usize).map(<[u8]>::to_vec)))
+    }
+
+    fn chunk(&self, segment: &Segment) -> Result<Option<Vec<u8>>> {
         let query = "SELECT bytes FROM chunks WHERE digest = ?";
-        let chunk = unless_broken(self.first(query, [digest.0], |row| row.get::<_, Vec<u8>>(0)))?;
-        Ok(chunk.flatten().filter(|bytes| is_sound(bytes)))
+        Ok(unless_broken(self.first(query, [segment.digest.0], |row| row.get(0)))?.flatten())
     }
 }
 

@@ -1,18 +1,16 @@
 //! Checking one file, and putting the result in words.
 
 use std::sync::Arc;
-use std::thread;
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use serde::Serialize;
-use tsuiki_append::ReportFile;
-use tsuiki_core::{Digest, Hasher, Reason};
+use tsuiki_core::{Digest, Reason};
 
 use super::Diagnosis;
 use super::diagnosis::Comparison;
 use crate::home::Target;
-use crate::protocol::{BLOCK, Depth, LockedTarget, Protocol, TargetLock, blocks};
+use crate::protocol::{Depth, Protocol, TargetLock};
 use crate::{Code, Error, Result};
 
 /// What was found of one file.
@@ -62,14 +60,18 @@ pub(crate) fn examine(
         return Ok(verdict);
     }
     let result = protocol.with_lock(target, |locked| {
-        let (file, mut checked) = match locked.open() {
-            Ok(file) => {
-                let file = Arc::new(file);
-                let checked = inspect(locked, &file, depth, &mut verdict);
-                (Some(file), checked)
-            }
-            Err(error) => (None, Err(error)),
+        let opened = locked.open().map(Arc::new);
+        let file = opened.as_ref().ok().cloned();
+        let agreement = match &file {
+            Some(file) if depth == Depth::Full => locked.compare_copies(file),
+            _ => Default::default(),
         };
+        // Only a difference takes a closer look at each of the two.
+        let depth = if agreement.is_full { Depth::Quick } else { depth };
+        let mut checked = opened.and_then(|file| locked.inspect(&file, depth));
+        verdict.sha256 = agreement.sha256;
+        verdict.adopted = locked.adopted();
+
         let is_changed = checked.as_ref().is_err_and(Error::is_changed_text);
         let store_check = if depth == Depth::Full || is_changed {
             locked.heal_store()?
@@ -128,35 +130,6 @@ pub(crate) fn glance(protocol: &Protocol<'_>, target: &Target) -> Result<Verdict
             verdict.after(Err(home.hinted(error, path)))
         }
     }
-}
-
-fn inspect(
-    locked: &mut LockedTarget<'_>,
-    file: &Arc<ReportFile>,
-    depth: Depth,
-    verdict: &mut Verdict,
-) -> Result<()> {
-    // The segments' digests and the whole file's each take a core.
-    // (A scoped thread would leave an allocation behind in a C program's main thread.)
-    let shared = Arc::clone(file);
-    let hashing = (depth == Depth::Full).then(|| thread::spawn(move || digest(&shared)));
-    let checked = locked.inspect(file, depth);
-    if let Some(Ok(Ok(digest))) = hashing.map(thread::JoinHandle::join) {
-        verdict.sha256 = Some(digest);
-    }
-    verdict.adopted = locked.adopted();
-    checked
-}
-
-fn digest(file: &ReportFile) -> Result<Digest> {
-    let size = file.stamp()?.size();
-    let (mut hasher, mut buffer) = (Hasher::default(), vec![0; size.min(BLOCK) as usize]);
-    for block in blocks(0..size) {
-        let bytes = &mut buffer[..(block.end - block.start) as usize];
-        file.read_into(block.start, bytes)?;
-        hasher.update(bytes);
-    }
-    Ok(hasher.finish())
 }
 
 impl Verdict {
