@@ -109,7 +109,7 @@ impl Store {
         report: ReportId,
     ) -> Result<()> {
         self.execute(
-            "INSERT INTO events (at, type, reason, task, report, target, size)
+            "INSERT OR FAIL INTO events (at, type, reason, task, report, target, size)
              SELECT ?, ?, ?, task, id, target, octet_length(body) FROM reports WHERE id = ?",
             params![now(), kind.as_str(), reason.map(Reason::as_str), report.0],
         )
@@ -139,8 +139,15 @@ impl Store {
 
 /// Two texts, since `?2 IS NULL OR` would keep SQLite from using the index.
 pub(crate) fn query(of_one_task: bool) -> String {
-    let filter =
-        if of_one_task { "task = (SELECT seq FROM tasks WHERE id = ?2)" } else { "?2 IS NULL" };
+    const OF_ONE_TASK: &str = "id IN (
+        WITH subject (task, report) AS (
+            SELECT seq, NULL FROM tasks WHERE id = ?2
+            UNION ALL
+            SELECT seq, report FROM tasks JOIN retry_keys ON task = seq WHERE id = ?2
+        )
+        SELECT id FROM subject s CROSS JOIN events e INDEXED BY events_by_subject
+        ON e.report IS s.report AND e.task = s.task AND id > ?1)";
+    let filter = if of_one_task { OF_ONE_TASK } else { "?2 IS NULL" };
     format!(
         "SELECT id, at, type, reason, (SELECT id FROM tasks WHERE seq = task), report,
                 (SELECT path FROM targets WHERE id = target), size

@@ -251,7 +251,7 @@ impl Store {
             let mut unfinished = None;
             for (piece, Place { offset, length, digest }) in pieces.iter().zip(places) {
                 let segment = |report: Option<i64>, style: Option<i64>| {
-                    let query = "INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?)";
+                    let query = "INSERT OR FAIL INTO segments VALUES (?, ?, ?, ?, ?, ?)";
                     self.execute(query, params![id, offset, length, digest, report, style])
                 };
                 match piece {

@@ -95,13 +95,15 @@ impl Store {
                 if bytes >= BATCH_BYTES {
                     break;
                 }
-                if self.is_rotten(report)? {
-                    self.set_aside(ledger, report)?;
-                } else {
-                    self.word_once(report, style.layout, &word)?;
-                    let entry = self.entry(report, style)?;
-                    bytes += entry.bytes().len();
-                    batch.push(Queued { entry, cut });
+                let entry = self.unless_rotten(report, |header, body| {
+                    self.render_for_good(header, body, style, &word)
+                })?;
+                match entry {
+                    Some(entry) => {
+                        bytes += entry.bytes().len();
+                        batch.push(Queued { entry, cut });
+                    }
+                    None => self.set_aside(ledger, report)?,
                 }
             }
             self.execute(
@@ -127,10 +129,10 @@ impl Store {
         let mut entries = Vec::new();
         for (report, style) in planned {
             // Half an entry must not be finished with text that has rotted since.
-            if let Some(style) = style
-                && !self.is_rotten(report)?
-            {
-                entries.push(self.entry(report, style)?);
+            if let Some(style) = style {
+                let entry =
+                    self.unless_rotten(report, |header, body| self.render(header, body, style))?;
+                entries.extend(entry);
             }
         }
         Ok(entries)

@@ -2,12 +2,13 @@
 
 mod guess;
 
-use rusqlite::params;
 use rusqlite::types::ValueRef;
-use tsuiki_core::{Body, Digest, Format, Hasher, Reason, ReportId, Task};
+use rusqlite::{Row, params};
+use tsuiki_core::{Body, Digest, Format, Hasher, Header, Reason, ReportId, Task, Timestamp};
 
 use crate::prune::PRUNED;
-use crate::sql::corrupt;
+use crate::sql::{RowExt, corrupt};
+use crate::tasks::read_task;
 use crate::{EventKind, Ledger, Result, Segment, Store};
 
 const MARK: &str = "[tsuiki: this report was damaged in the store, and stands as it now reads]\n";
@@ -38,7 +39,27 @@ struct Stored {
     digest: Option<Vec<u8>>,
 }
 
+/// The columns of a task, then those of one of its reports.
+const SELECT: &str =
+    "SELECT t.id, t.title, t.session, NULL, t.status, r.body, r.digest, r.at, r.outcome
+                      FROM reports r JOIN tasks t ON t.seq = r.task WHERE r.id = ?";
+
 impl Stored {
+    fn read(row: &Row<'_>) -> Self {
+        let bytes = |at: usize| match row.get_ref_unwrap(at) {
+            ValueRef::Text(bytes) | ValueRef::Blob(bytes) => Some(bytes.to_vec()),
+            _ => None,
+        };
+        let [id, title, session, body] = [0, 1, 2, 5].map(|at| bytes(at).unwrap_or_default());
+        Self { id, title, session, body, digest: bytes(6) }
+    }
+
+    /// The body, unless the report has rotted.
+    fn sound_body(&self) -> Option<Body<'_>> {
+        let body = Body::new(str::from_utf8(&self.body).ok()?).ok()?;
+        self.was_sent(&self.body).unwrap_or(true).then_some(body)
+    }
+
     fn seal(&self, body: &[u8]) -> Digest {
         seal_parts([&self.id, &self.title, &self.session, body])
     }
@@ -58,24 +79,30 @@ impl Stored {
 
 impl Store {
     fn stored(&self, report: ReportId) -> Result<Stored> {
-        let query = "SELECT t.id, t.title, t.session, r.body, r.digest
-                     FROM reports r JOIN tasks t ON t.seq = r.task WHERE r.id = ?";
-        let stored = self.first(query, [report.0], |row| {
-            let bytes = |at: usize| match row.get_ref_unwrap(at) {
-                ValueRef::Text(bytes) | ValueRef::Blob(bytes) => Some(bytes.to_vec()),
-                _ => None,
-            };
-            let [id, title, session, body] = [0, 1, 2, 3].map(|at| bytes(at).unwrap_or_default());
-            Ok(Stored { id, title, session, body, digest: bytes(4) })
-        })?;
+        let stored = self.first(SELECT, [report.0], |row| Ok(Stored::read(row)))?;
         stored.ok_or_else(|| corrupt(format_args!("report {report}")))
     }
 
     /// Whether a report no longer reads as it was sent.
     pub(crate) fn is_rotten(&self, report: ReportId) -> Result<bool> {
-        let stored = self.stored(report)?;
-        let is_body = || str::from_utf8(&stored.body).is_ok_and(|text| Body::new(text).is_ok());
-        Ok(!stored.was_sent(&stored.body).unwrap_or_else(is_body))
+        Ok(self.stored(report)?.sound_body().is_none())
+    }
+
+    /// What `render` makes of a report, or `None` if that has rotted.
+    pub(crate) fn unless_rotten<T>(
+        &self,
+        report: ReportId,
+        render: impl FnOnce(Header<'_>, Body<'_>) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let found = self.first(SELECT, [report.0], |row| {
+            let stored = Stored::read(row);
+            let Some(body) = stored.sound_body() else { return Ok(Ok(None)) };
+            let task = read_task(row)?;
+            let header =
+                Header::new(Timestamp::from_unix(row.get(7)?), report, &task, row.name(8)?);
+            Ok(render(header, body).map(Some))
+        })?;
+        found.ok_or_else(|| corrupt(format_args!("report {report}")))?
     }
 
     /// Takes a rotten report out of deliveries. It stays held.

@@ -1,4 +1,7 @@
 //! Running statements, and reading tsuiki's types from rows.
+//!
+//! Statements that run for each report say `OR FAIL` where that spares SQLite a journal for the one
+//! statement. None is needed, since an error undoes the whole transaction.
 
 use std::str::FromStr;
 use std::time::SystemTime;

@@ -99,7 +99,6 @@ impl Store {
         if status == TaskStatus::Running {
             self.end_lapsed_lease(seq)?;
         }
-        // `OR FAIL` spares SQLite a journal for this one statement. An error undoes the transaction.
         let query = "UPDATE OR FAIL tasks SET status = ?, since = ? WHERE seq = ?";
         self.execute(query, params![status.as_str(), now(), seq]).map(drop)
     }

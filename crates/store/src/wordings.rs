@@ -22,19 +22,22 @@ impl Store {
         Ok(())
     }
 
-    /// Keeps what `word` makes of a report, unless it has a wording in `layout` already.
-    pub(crate) fn word_once(
+    /// As [`Self::render`], but a report that has no wording in the layout yet keeps what `word`
+    /// makes of it.
+    pub(crate) fn render_for_good(
         &self,
-        id: ReportId,
-        layout: Layout,
+        header: Header<'_>,
+        body: Body<'_>,
+        style: Style,
         word: impl Fn(Header<'_>, Body<'_>, &Meta) -> Wording,
-    ) -> Result<()> {
-        if !layout.is_worded() || self.wording(id, layout)?.is_some() {
-            return Ok(());
+    ) -> Result<Entry> {
+        let (report, layout) = (header.report(), style.layout);
+        if !layout.is_worded() || self.wording(report, layout)?.is_some() {
+            return self.render(header, body, style);
         }
-        let (report, text) = (self.report(id)?, self.body(id)?);
-        let header = Header::new(report.at, id, &report.task, report.outcome);
-        self.put_wording(id, layout, &word(header, as_body(id, &text)?, &self.meta(id)?))
+        let wording = word(header, body, &self.meta(report)?);
+        self.put_wording(report, layout, &wording)?;
+        Ok(Entry::worded(header, body, style, &wording))
     }
 
     /// Renders a report with the wording that was kept for it, if any.

@@ -160,9 +160,14 @@ impl Posted {
             return None;
         }
         let own = format!("{} ", self.ticket);
-        let lines = BufReader::new(&self.inbox).lines().map_while(Result::ok);
-        let line = lines.take_while(|line| !line.is_empty()).find(|line| line.starts_with(&own))?;
-        serde_json::from_str(&line[own.len()..]).ok()
+        let (mut answers, mut line) = (BufReader::new(&self.inbox), Vec::new());
+        while answers.read_until(b'\n', &mut line).ok()? > 1 {
+            if let Some(receipt) = line.strip_prefix(own.as_bytes()) {
+                return serde_json::from_slice(receipt).ok();
+            }
+            line.clear();
+        }
+        None
     }
 }
 

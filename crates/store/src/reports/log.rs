@@ -144,7 +144,7 @@ mod tests {
 
     const REPORTS: i64 = 10_000;
 
-    /// Report `i` belongs to task `i` and has one event. Times are shuffled, and two share each.
+    /// Report `i` belongs to task `i` and each task has two events. Times are shuffled, and two share each.
     fn filled(folder: &tempfile::TempDir) -> Store {
         let store = Store::open(&Utf8Path::from_path(folder.path()).unwrap().join("db")).unwrap();
         let fill = format!(
@@ -153,7 +153,9 @@ mod tests {
              INSERT INTO reports (id, task, session, target, outcome, at, body)
              SELECT seq, seq, 'one', 0, 'completed', seq * 7919 % {REPORTS} / 2, 'Done' FROM tasks;
              INSERT INTO retry_keys SELECT id, x'00', id, 0 FROM reports;
-             INSERT INTO events (at, type, task) SELECT at, 'REPORT_APPENDED', task FROM reports;"
+             INSERT INTO events (at, type, task) SELECT at, 'REPORT_REFUSED', task FROM reports;
+             INSERT INTO events (at, type, task, report)
+             SELECT at, 'REPORT_APPENDED', task, id FROM reports;"
         );
         store.db.execute_batch(&fill).unwrap();
         store
@@ -190,8 +192,9 @@ mod tests {
             assert!((1..100 + 30 * expected).contains(&steps), "{steps} steps for {filter:?}");
         }
 
-        assert_eq!(store.events(Some("77")).count(), 1);
+        let events: Vec<_> = store.events(Some("77")).map(|it| it.unwrap().report).collect();
+        assert_eq!(events, [None, Some(ReportId(77))]);
         let steps = take_steps(&store, &crate::events::query(true));
-        assert!((1..100).contains(&steps), "{steps} steps for a task's events");
+        assert!((1..200).contains(&steps), "{steps} steps for a task's events");
     }
 }

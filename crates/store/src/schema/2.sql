@@ -65,7 +65,8 @@ CREATE TABLE meta (
 
 -- Numbers are not in the order of time once a clock has stepped back, or after a rebuild.
 CREATE INDEX reports_by_time ON reports (at);
-CREATE INDEX events_by_task ON events (task) WHERE task IS NOT NULL;
+-- The report comes first, so that the events of one batch share a page.
+CREATE INDEX events_by_subject ON events (report, task) WHERE task IS NOT NULL;
 
 ALTER TABLE ledgers ADD COLUMN reverting INTEGER NOT NULL DEFAULT 0; -- the restore undoes an accept
 ALTER TABLE ledgers ADD COLUMN ownership BLOB;                       -- the file's mode and owner
