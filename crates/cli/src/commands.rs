@@ -52,7 +52,9 @@ pub(crate) struct Cli {
     pub(crate) command: Command,
 }
 
+// Only the arguments of the command that was named are built, since hooks start often.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Set up this project: its report file, its agent tools' hooks and git
     Init(init::InitArgs),

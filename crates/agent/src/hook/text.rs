@@ -5,7 +5,7 @@
 
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex_lite::{Captures, Regex};
 
 /// The language of a script.
 #[derive(Clone, Copy, PartialEq)]
@@ -62,7 +62,7 @@ fn piece<'a>(found: &Captures<'a>) -> Option<Piece<'a>> {
     if let Some(name) = group("name").or(group("braced")) {
         return Some(Piece::Variable { name, fallback: group("fallback") });
     }
-    Some(match found.get_match().as_str() {
+    Some(match found.get(0)?.as_str() {
         "\n" => Piece::LineBreak,
         blank if group("blank").is_some() => Piece::Blank(blank),
         plain => Piece::Plain(group("escaped").unwrap_or(plain)),

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::{LazyLock, mpsc};
 use std::time::Instant;
 
-use regex::Regex;
+use regex_lite::Regex;
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
 use crate::hook::text::Dialect;
@@ -61,7 +61,7 @@ pub(super) enum Nesting<'a> {
 /// A cmdlet, an assignment, a .NET call or a condition where a command would start, or a variable
 /// or here-string as only PowerShell writes them.
 static POWERSHELL_SIGN: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r#"(?imx-u) (?: ^ | [;|{(] ) [\ \t]* (?:
+    let pattern = r#"(?imx) (?: ^ | [;|{(] ) [\ \t]* (?:
             (?: get|set|add|clear|new|out|remove|copy|move|rename|test|join|write|push|tee
               | export|invoke|foreach|where ) - [a-z]+ (?: \s | $ )
             | \$ [\w:]+ \ * = | \[ [\w.]+ \] :: | (?: if|foreach ) \ * \( \$ )
