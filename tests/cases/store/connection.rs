@@ -175,8 +175,11 @@ fn no_report_text_stays_beside_the_lock() {
     // What a caller leaves that is killed as it waits.
     for line in ["complete holder --summary <again>", "flush"] {
         fs::write(&path, &request).unwrap();
+        let waiting = fs::File::open(&path).unwrap();
         s.ok(line);
         assert!(inbox().is_none(), "{line}");
+        let answer = std::io::read_to_string(waiting).unwrap();
+        assert!(answer.starts_with("=\n"), "a caller who still waited is told: {answer}");
     }
 }
 

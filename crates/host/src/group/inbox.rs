@@ -31,14 +31,32 @@ fn inbox_path(home: &Home, target: &Utf8Path) -> Utf8PathBuf {
 }
 
 /// Removes an inbox that no leader may come for, since it holds the text of reports. A caller who
-/// still waits on it only loses time.
+/// still waits on it is told at once that it has no receipt.
 pub(crate) fn remove_if_abandoned(home: &Home, target: &Utf8Path) {
     let path = inbox_path(home, target);
     let Ok(written) = path.metadata().and_then(|inbox| inbox.modified()) else { return };
     let void = fault::system_time().duration_since(written).is_ok_and(|age| age >= PATIENCE);
-    if void || TargetLock::acquire(home, target, Duration::ZERO).is_ok() {
-        let _ = fs::remove_file(path);
+    if (void || TargetLock::acquire(home, target, Duration::ZERO).is_ok())
+        && let Ok(inbox) = take(&path)
+    {
+        let _ = write_answers(inbox, Vec::new());
     }
+}
+
+/// Opens an inbox and unlinks it, so that later callers create a new one.
+fn take(path: &Utf8Path) -> io::Result<File> {
+    let inbox = File::options().read(true).write(true).open(path)?;
+    fs::remove_file(path)?;
+    Ok(inbox)
+}
+
+fn write_answers(mut inbox: File, mut lines: Vec<u8>) -> io::Result<()> {
+    lines.push(b'\n');
+    // The first byte last, since a read can overlap a write.
+    inbox.seek(SeekFrom::Start(1))?;
+    inbox.write_all(&lines)?;
+    inbox.rewind()?;
+    inbox.write_all(&[ANSWERED])
 }
 
 /// How many requests wait in the inbox of `target`.
@@ -134,18 +152,19 @@ impl Posted {
         Ok(Self { inbox, ticket: request.ticket })
     }
 
-    /// Waits for an answer that is likely to take as long as the `last` did, and gives up at twice
-    /// that. So long the lock is left to the last leader, who has the store's pages in memory.
+    /// Waits for an answer that is likely to take as long as the `last` did, and gives up after half
+    /// as long again. So long the lock is left to the last leader, who has the store's pages in memory.
     pub(super) fn await_answer(&self, last: Duration) -> bool {
         let likely = last.min(PATIENCE / 5);
-        let deadline = fault::instant() + likely * 2;
-        // Each look costs a context switch, so the first comes late.
-        fault::sleep(likely * 7 / 10);
+        let deadline = fault::instant() + likely * 3 / 2;
+        // Each look costs a context switch, so the first comes late. Later still, and the next
+        // batch would wait for this caller, which would lengthen the next wait in turn.
+        fault::sleep(likely / 2);
         while !self.is_answered() {
             if fault::instant() >= deadline {
                 return false;
             }
-            fault::sleep((likely / 8).max(SHORTEST_PAUSE));
+            fault::sleep((likely / 10).max(SHORTEST_PAUSE));
         }
         true
     }
@@ -173,7 +192,6 @@ impl Posted {
 
 /// The requests that a leader has taken on.
 pub(super) struct Batch {
-    /// Already unlinked, so later callers create a new inbox.
     inbox: File,
     recorded: Vec<Ticketed>,
     own_ticket: i64,
@@ -186,9 +204,7 @@ impl Batch {
         target: &Utf8Path,
         own: &Attempt<'_>,
     ) -> Option<Self> {
-        let path = inbox_path(protocol.home(), target);
-        let inbox = File::options().read(true).write(true).open(&path).ok()?;
-        fs::remove_file(path).ok()?;
+        let inbox = take(&inbox_path(protocol.home(), target)).ok()?;
         let mut lines = Vec::with_capacity(64 << 10);
         (&inbox).take(LONGEST_INBOX).read_to_end(&mut lines).ok()?;
 
@@ -208,7 +224,7 @@ impl Batch {
     }
 
     /// Writes a receipt for each report that was saved.
-    pub(super) fn answer(mut self, protocol: &Protocol<'_>) -> io::Result<()> {
+    pub(super) fn answer(self, protocol: &Protocol<'_>) -> io::Result<()> {
         let ids = self.recorded.iter().map(|recorded| recorded.report);
         let reports = protocol.store().reports(ids).unwrap_or_default();
         let mut lines = Vec::new();
@@ -217,11 +233,6 @@ impl Batch {
                 writeln!(lines, "{} {}", recorded.ticket, serde_json::to_string(&receipt)?)?;
             }
         }
-        lines.push(b'\n');
-        // The first byte last, since a read can overlap a write.
-        self.inbox.seek(SeekFrom::Start(1))?;
-        self.inbox.write_all(&lines)?;
-        self.inbox.rewind()?;
-        self.inbox.write_all(&[ANSWERED])
+        write_answers(self.inbox, lines)
     }
 }
