@@ -82,6 +82,13 @@ fn a_backup_overwrites_nothing() {
 }
 
 #[test]
+fn a_backup_into_a_missing_folder_names_only_the_path_asked_for() {
+    let error = backed_up().json(1, "backup nope/copy.db")["error"].take();
+    let message = error["message"].as_str().unwrap();
+    assert!(message.contains("copy.db") && !message.contains("partial"), "{message}");
+}
+
+#[test]
 fn a_backup_copied_in_beside_the_old_log_is_refused_unharmed() {
     let s = backed_up();
     s.add("later");

@@ -78,6 +78,8 @@ struct Partial {
 impl Partial {
     fn beside(goal: &Utf8Path) -> io::Result<Self> {
         let folder = goal.parent().unwrap_or(goal);
+        // For a missing folder, `tempfile` would name a file that the user never asked for.
+        folder.metadata()?;
         let file = NamedTempFile::with_prefix_in("tsuiki.db.partial-", folder)?;
         Ok(Self { path: utf8(file.path().to_owned())?, file })
     }
