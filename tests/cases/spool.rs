@@ -143,6 +143,72 @@ fn a_kill_at_any_step_leaves_one_entry() {
 }
 
 #[test]
+fn a_turn_is_filed_with_four_syncs() {
+    for (fault, status) in [
+        ("sync#1=kill", faults::KILLED),
+        ("sync-name#1=kill", faults::KILLED),
+        ("sync-store#1=kill", faults::KILLED),
+        ("sync#2=kill", faults::KILLED),
+        ("sync#3=kill,sync-name#2=kill,sync-store#2=kill", 0),
+    ] {
+        let s = scene_with("");
+        s.report("earlier", "An earlier report.");
+        stop(&s, "hook", fault).exited(status);
+        assert_once_after_flush(&s, "a.txt", TEXT);
+    }
+}
+
+#[test]
+fn a_file_that_a_power_loss_brings_back_changes_nothing() {
+    let s = scene_with("");
+    stop(&s, "hook", "spool.filed=kill").exited(faults::KILLED);
+    let file = spool_files(&s).remove(0);
+    let content = fs::read(&file).unwrap();
+    let mut next_turn = payload();
+    next_turn["last_assistant_message"] = "The next turn.".into();
+    Scene::feed(command(&s, "hook"), next_turn.to_string()).exited(0);
+
+    fs::write(&file, &content).unwrap();
+    assert_once_after_flush(&s, "a.txt", TEXT);
+
+    s.ok("rotate a.txt");
+    assert_eq!(s.ok("prune --before 2999-01-01")["files"].as_array().unwrap().len(), 1);
+    fs::write(&file, &content).unwrap();
+    s.ok("flush");
+    assert_eq!((s.count("a.txt", TEXT), spool_files(&s).len()), (0, 0));
+}
+
+#[test]
+fn a_file_that_would_do_harm_if_it_came_back_is_removed_durably() {
+    let at_removal = "sync-name#2=kill";
+    // After one more turn, a repeat would pass for a new report.
+    let s = scene_with("");
+    stop(&s, "hook", "").exited(0);
+    stop(&s, "hook", at_removal).exited(faults::KILLED);
+    assert_eq!(spool_files(&s), [""; 0]);
+
+    // After `task retry`, a failure would fail the task again.
+    let failure =
+        json!({"hook_event_name": "StopFailure", "session_id": "d", "error": "overloaded"});
+    let mut hook = command(&s, "hook");
+    hook.env("TSUIKI_FAULT", at_removal);
+    Scene::feed(hook, failure.to_string()).exited(faults::KILLED);
+    assert_eq!((s.count("a.txt", "overloaded"), spool_files(&s).len()), (1, 0));
+}
+
+#[test]
+fn a_redaction_is_not_finished_until_the_spool_is_synced() {
+    let s = scene_with("");
+    stop(&s, "hook", "").exited(0);
+    s.write("secret.txt", "a text that no file has");
+    let reply = s.faulty("sync=fail", "redact --file secret.txt");
+    assert_eq!(reply.json["ok"], false);
+    let trouble = format!("sync {}", s.path("home").join("spool"));
+    let warnings = reply.json["warnings"].as_array().unwrap();
+    assert!(warnings.iter().any(|it| it.as_str().unwrap().contains(&trouble)), "{reply:?}");
+}
+
+#[test]
 fn calls_at_once_take_a_report_in_once() {
     let s = scene_with("");
     stop(&s, "hook", "spool.written=kill").exited(faults::KILLED);

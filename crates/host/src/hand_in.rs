@@ -6,10 +6,11 @@ mod waiting;
 
 pub use hold::Hold;
 pub use run_log::RunLog;
+use tsuiki_core::TaskStatus;
 use tsuiki_fault as fault;
 
 use crate::handle::Host;
-use crate::handle::intake::no_room;
+use crate::handle::intake::{no_room, refusal};
 use crate::handle::mask::mask_parcel;
 use crate::home::Home;
 use crate::message::outcome::Completed;
@@ -62,12 +63,15 @@ impl Spooled {
             return Err(self.leave(error));
         }
         let mut done = match host.file_parcel(&self.parcel, self.slot.id()) {
-            Ok(done) => done,
+            Ok(Some(done)) => done,
+            Ok(None) => {
+                // There is no reply to carry a warning. A file that stays is tried again.
+                let _ = self.slot.clear();
+                return Ok(None);
+            }
             Err(error) => return Err(self.leave(error)),
         };
-        if let Some(done) = &mut done
-            && let Some(error) = no_room(done)
-        {
+        if let Some(error) = no_room(&done) {
             if let (None, Some(report)) = (&self.unwritten, &mut done.report) {
                 let error = self.leave(error);
                 done.warnings.retain(|warning| !warning.starts_with("the report is refused"));
@@ -75,10 +79,28 @@ impl Spooled {
                 report.state = State::Held;
                 report.hint = Some(error.hint);
             }
-        } else if let (Err(error), Some(done)) = (self.slot.clear(), &mut done) {
-            done.warnings.push(error.as_warning());
+            return Ok(Some(done));
         }
-        Ok(done)
+        let removed = match self.is_harmless_to_repeat(&done) {
+            true => self.slot.clear_unsynced(),
+            false => self.slot.clear(),
+        };
+        done.warnings.extend(removed.err().map(|error| error.as_warning()));
+        Ok(Some(done))
+    }
+
+    /// Whether filing the report again would change nothing, whatever other calls do first. Then a
+    /// power loss may bring its file back.
+    ///
+    /// The store keeps a report's key for ever, and a completed task stays completed. But a failed
+    /// task may be retried, a refused report has no key, and a redaction on a server cannot reach
+    /// this spool.
+    fn is_harmless_to_repeat(&self, done: &Completed) -> bool {
+        done.task.status == TaskStatus::Completed
+            && refusal(done).is_none()
+            && !self.home.has_remote()
+            // Otherwise the file may be a run's earlier output, and not this report.
+            && self.unwritten.is_none()
     }
 
     /// Gives up because of `error`, and adds to it what becomes of the report.

@@ -17,7 +17,7 @@ use file::{Name, SpoolFile};
 pub use parcel::{NewTask, Output, Parcel};
 pub(crate) use run_lock::RunLock;
 use tsuiki_core::Digest;
-use tsuiki_fault as fault;
+use tsuiki_fault::{self as fault, Op};
 
 use crate::home::Home;
 use crate::home::files::create_home;
@@ -117,13 +117,24 @@ impl Slot {
         Ok(None)
     }
 
-    /// Removes the files, lowest version first so that no older one comes to count.
+    /// Durably removes the report from the spool.
     pub(crate) fn clear(self) -> Result<()> {
-        for file in &self.files {
-            let path = file.path();
-            file.remove().map_err(|error| Error::io(format_args!("remove {path}"), &error))?;
+        self.remove_last_with(SpoolFile::remove)
+    }
+
+    /// Removes the report, and saves a sync. A power loss may bring back its latest version.
+    pub(crate) fn clear_unsynced(self) -> Result<()> {
+        self.remove_last_with(SpoolFile::remove_unsynced)
+    }
+
+    /// The older versions go first and durably, so that none of them can come to count.
+    fn remove_last_with(self, remove_last: fn(&SpoolFile) -> io::Result<()>) -> Result<()> {
+        let Some((last, older)) = self.files.split_last() else { return Ok(()) };
+        let failed = |path, error| Error::io(format_args!("remove {path}"), &error);
+        for file in older {
+            file.remove().map_err(|error| failed(file.path(), error))?;
         }
-        Ok(())
+        remove_last(last).map_err(|error| failed(last.path(), error))
     }
 }
 
@@ -175,6 +186,17 @@ impl Listing {
     pub(crate) fn is_current(&self, home: &Home) -> bool {
         Self::all(home).iter().any(|now| now.id == self.id && now.paths.len() == self.paths.len())
     }
+}
+
+/// Makes every removal so far durable, so that no power loss brings back a file with its text.
+pub(crate) fn sync_removals(home: &Home) -> Result<()> {
+    for folder in home.spool_folders() {
+        if folder.is_dir() && home.check_spool_folder(&folder).is_ok() {
+            fault::perform(Op::Sync(&folder), || tsuiki_append::sync_folder(&folder))
+                .map_err(|error| Error::io(format_args!("sync {folder}"), &error))?;
+        }
+    }
+    Ok(())
 }
 
 /// Whether a run of `task` on this machine, or its command, is alive.

@@ -133,19 +133,22 @@ impl Host {
         Ok(Some(done))
     }
 
+    /// Does not sync. The outcome's sync covers the task, and until then the spool has it.
     fn register_if_missing(&self, parcel: &Parcel) -> Result<()> {
         let Some(new) = &parcel.register else { return Ok(()) };
-        if self.context()?.store().task(&parcel.task)?.is_some() {
+        let cx = self.context()?;
+        if cx.store().task(&parcel.task)?.is_some() {
             return Ok(());
         }
-        match self.add_task_now(&AddTask::of_parcel(&parcel.task, new)) {
+        match self.add_task_unsynced(&cx, &AddTask::of_parcel(&parcel.task, new)) {
             // Someone else registered it meanwhile, under another title. That task will do.
             Err(error) if error.code == Code::TaskConflict => Ok(()),
             added => added.map(drop),
         }
     }
 
-    /// If so, that report is durable by now: whoever stored it may not have lived to sync it.
+    /// Whether the task's latest report has this text. If so, this syncs the store: the caller will
+    /// remove the spool file, and the process that stored the report may have died before its sync.
     fn is_last_report(&self, parcel: &Parcel) -> Result<bool> {
         let cx = self.context()?;
         let mut filter = LogFilter::default();
@@ -183,7 +186,7 @@ fn completion(parcel: &Parcel, id: &str) -> Complete {
     request
 }
 
-fn refusal(done: &Completed) -> Option<Reason> {
+pub(crate) fn refusal(done: &Completed) -> Option<Reason> {
     done.report.as_ref().filter(|report| report.state == State::Refused)?.reason
 }
 

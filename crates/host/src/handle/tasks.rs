@@ -5,7 +5,7 @@ use tsuiki_store::internal::LeasedTask;
 use tsuiki_store::{EventKind, Store};
 
 use super::Host;
-use crate::context::{Context, Durable};
+use crate::context::Context;
 use crate::file::numbers;
 use crate::message::task::{AddTask, TaskReply};
 use crate::{Code, Error, Result};
@@ -19,23 +19,35 @@ impl Host {
                 .add_task(&AddTask { title, ..request.clone() })
                 .map(TaskReply::on_server);
         }
-        let config = self.open.config()?;
         let cx = self.context()?;
-        let mut warnings = Vec::from_iter(self.loss_warning(&cx)?);
+        let (task, warnings) = self.add_task_unsynced(&cx, request)?;
+        // It syncs even for a task that was there, since whoever added that one may have died first.
+        Ok(TaskReply::new(cx.sync(task)?, warnings))
+    }
+
+    /// Commits the task of `request` unless it is there, and returns it with any warnings. Nobody
+    /// may be told of it before the store is synced.
+    pub(super) fn add_task_unsynced(
+        &self,
+        cx: &Context<'_>,
+        request: &AddTask,
+    ) -> Result<(Task, Vec<String>)> {
+        let config = self.open.config()?;
+        let mut warnings = Vec::from_iter(self.loss_warning(cx)?);
         let task = match self.registered(cx.store(), request)? {
             Some(task) => task,
             None => {
                 let target = config.resolve(request.target.as_deref(), request.session.as_deref());
                 let target = target.map_err(|error| self.home().unresolved(&error))?;
-                warnings.extend(self.adopt_if_new(&cx, target)?);
+                warnings.extend(self.adopt_if_new(cx, target)?);
                 request.to_task(Some(target))
             }
         };
-        let task = register(&cx, &task)?;
+        let task = register(cx, &task)?;
         // Someone else may have taken the id meanwhile.
         self.registered(cx.store(), request)?;
         tracing::info!(task = task.id, "registered");
-        Ok(TaskReply::new(task, warnings))
+        Ok((task, warnings))
     }
 
     /// Checks a request, and returns the task that it registered earlier, if any.
@@ -91,9 +103,7 @@ impl Host {
 }
 
 /// Adds `task` unless its id is taken, and returns the stored task with that id.
-///
-/// It syncs even then, since whoever added that task may not have lived to do so.
-fn register(cx: &Context<'_>, task: &Task) -> Result<Durable<Task>> {
+fn register(cx: &Context<'_>, task: &Task) -> Result<Task> {
     let stored = match cx.store().task(&task.id)? {
         Some(stored) => stored,
         None => {
@@ -103,7 +113,6 @@ fn register(cx: &Context<'_>, task: &Task) -> Result<Durable<Task>> {
             cx.store().add_task(task)?
         }
     };
-    let stored = cx.sync(stored)?;
     cx.home().keep_reserve();
     Ok(stored)
 }

@@ -120,12 +120,20 @@ impl SpoolFile {
         fault::perform(Op::Sync(&self.path), || tsuiki_append::sync_data(&self.file))
     }
 
-    /// Durably, or a power loss would bring back its text, and have its outcome recorded again.
+    /// Removes the file so that it stays away after a power loss.
     pub(super) fn remove(&self) -> io::Result<()> {
+        self.remove_unsynced()?;
+        match self.sync_folder() {
+            // Someone has deleted the whole folder.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            synced => synced,
+        }
+    }
+
+    pub(super) fn remove_unsynced(&self) -> io::Result<()> {
         match fs::remove_file(&self.path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-            Err(error) => Err(error),
-            Ok(()) => self.sync_folder(),
+            removed => removed,
         }
     }
 

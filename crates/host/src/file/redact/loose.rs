@@ -10,7 +10,7 @@ use tsuiki_fault::{self as fault, Op};
 use super::window::erase_in_file;
 use super::{Redaction, Secret};
 use crate::home::Home;
-use crate::spool::Listing;
+use crate::spool::{self, Listing};
 use crate::{Error, Result};
 
 pub(super) fn erase(home: &Home, secret: &Secret, done: &mut Redaction) {
@@ -41,6 +41,8 @@ pub(super) fn erase(home: &Home, secret: &Secret, done: &mut Redaction) {
             Err(error) => done.troubles.push(error),
         }
     }
+    // This comes last, since a file may have been removed after it was listed.
+    done.troubles.extend(spool::sync_removals(home).err());
     if Listing::all(home).iter().any(|listing| matches!(listing.lock(), Ok(None))) {
         let warning =
             "a run or a hook is at work, and may yet hand in the text; if it does, redact again";
