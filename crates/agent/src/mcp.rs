@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
 use tsuiki_core::Body;
-use tsuiki_host::hand_in::{NewTask, Parcel, Spooled};
+use tsuiki_host::hand_in::{HandIn, NewTask, SpooledReport};
 use tsuiki_host::input::{MAX_JSON_LEN, mend_surrogates};
 use tsuiki_host::reply::State;
 use tsuiki_host::request::{Log, Moment};
@@ -209,7 +209,7 @@ impl Server {
         let mut meta = Meta::new();
         work::describe(&mut meta, None, ".".as_ref(), &Default::default());
         // A model may not try again after an error, so the report goes through the spool.
-        let parcel = Parcel {
+        let report = SpooledReport {
             task: format!("mcp-{name}"),
             register: Some(NewTask { title, session, target: None }),
             waits_for: stray.as_ref().map(|stray| stray.folder.clone()),
@@ -217,14 +217,14 @@ impl Server {
             summary: Some(summary),
             key: Some(name),
             meta,
-            ..Parcel::default()
+            ..SpooledReport::default()
         };
-        let spooled = Spooled::new(home, parcel);
+        let hand_in = HandIn::begin(home, report);
         if let Some(stray) = stray {
-            return Err(spooled.leave(stray.error(home)));
+            return Err(hand_in.give_up(stray.error(home)));
         }
-        let done = spooled.hand_in(&self.host)?;
-        Ok(done.expect("only a parcel with `unless_last` is passed over"))
+        let done = hand_in.finish(&self.host)?;
+        Ok(done.expect("only a report with `unless_last` is passed over"))
     }
 }
 

@@ -1,26 +1,27 @@
 //! Running a command as a task, with its output as the report.
 
-mod errors;
 mod format;
 mod guard;
 #[cfg_attr(unix, path = "run/unix.rs")]
 #[cfg_attr(windows, path = "run/windows.rs")]
 mod os;
 mod outcome;
-mod output;
-mod record;
+mod pipe;
+mod recorder;
 mod renewal;
+mod stderr;
+mod stdout;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
 
-use errors::Errors;
 pub use guard::Guard;
 use guard::Mounts;
-use outcome::{Ending, Outcome};
-use record::Record;
+use outcome::{Ending, RunOutcome};
+use recorder::Recorder;
 use serde::Serialize;
-use tsuiki_host::hand_in::{Hold, NewTask, Output, Parcel, RunLog};
+use stderr::StderrTail;
+use tsuiki_host::hand_in::{Hold, NewTask, Output, RunLog, SpooledReport};
 use tsuiki_host::reply::Report;
 use tsuiki_host::request::AddTask;
 use tsuiki_host::{Code, Encoding, Error, Host, Meta, Period, Result, Task};
@@ -97,17 +98,17 @@ pub fn run(
     if request.command.is_empty() {
         return Err(Error::new(Code::RequestInvalid, "there is no command", "name one after `--`"));
     }
-    let guarding = request.guard.prepare(host, &mut notice)?;
+    let guard = request.guard.prepare(host, &mut notice)?;
     let mut signals =
         os::Signals::install().map_err(|error| Error::io("handle signals", &error))?;
     let (task, meta) = match &request.task {
         Some(id) => (host.find_task(id)?, Meta::new()),
         None => add_task(host, request, &mut notice)?,
     };
-    let log = RunLog::begin(host, parcel(request, &task, meta))?;
+    let log = RunLog::begin(host, report_if_killed(request, &task, meta))?;
     let hold = match Hold::take(host, &task.id, log.id(), request.worker.as_deref()) {
         Ok(hold) => Some(hold),
-        // Its report registers a new task that the remote has not heard of.
+        // The task is new, and the remote has not heard of it. The run's report will register it.
         Err(Error { code: Code::RemoteUnreachable | Code::TaskNotFound, .. })
             if request.task.is_none() =>
         {
@@ -121,13 +122,13 @@ pub fn run(
     };
     let task = hold.as_ref().map_or(task, |hold| hold.task().clone());
 
-    let mounts = guarding.mounts.as_ref();
-    let mut record = Record::new(log, request.encoding, request.format);
+    let mounts = guard.mounts.as_ref();
+    let mut recorder = Recorder::new(log, request.encoding, request.format);
     let launch = Launch { host, request, task: &task.id, mounts };
-    let ending = launch.execute(hold.as_ref(), &mut signals, &mut record, output);
-    let Record { capture, mut log, mut warnings, .. } = record;
+    let ending = launch.execute(hold.as_ref(), &mut signals, &mut recorder, output);
+    let Recorder { capture, mut log, mut warnings, .. } = recorder;
     let was_mounted = mounts.is_some();
-    warnings.extend(guarding.repair(host));
+    warnings.extend(guard.repair(host));
     if was_mounted {
         flush_after_git(host);
     }
@@ -135,25 +136,36 @@ pub fn run(
     work::describe(&mut place, request.format, ".".as_ref(), &Default::default());
     log.add_meta(&place);
     let outcome = match ending {
-        Ok((ending, errors)) => {
+        Ok((ending, stderr)) => {
             let masking = host.home().masking(task.target.as_ref().map(|it| it.as_str()), None);
-            let errors = errors.finish(request.encoding, masking);
+            let stderr = stderr.finish(request.encoding, masking);
             let text = capture.text(request.encoding, &mut warnings);
             log.add_meta(&format::usage(request.format, &text));
             let failed_tool = request.format.filter(|_| ending.exit_code() != 0);
             let mut answer = failed_tool
-                .and_then(|tool| format::failure_among(tool, &text, &errors))
+                .and_then(|tool| format::failure_in_stderr(tool, &text, &stderr))
                 .unwrap_or_else(|| format::answer(request.format, text, &mut warnings));
             answer.text = echo::new_text(host.home(), answer.text, |target| {
                 task.target.as_ref().is_some_and(|path| path.as_str() == target.path.as_str())
             });
-            let errors = errors::last_lines(&errors);
-            Outcome::of_ending(ending, signals.interrupted(), answer, errors, &mut warnings)
+            let stderr = stderr::last_lines(&stderr);
+            RunOutcome::of_ending(ending, signals.interrupted(), answer, stderr, &mut warnings)
         }
-        Err(error) => Outcome::of_failure_to_run(&request.command[0], &error, &mut warnings),
+        Err(error) => RunOutcome::of_failure_to_run(&request.command[0], &error, &mut warnings),
     };
+    Ok(file_outcome(host, log, task, outcome, warnings))
+}
+
+/// Hands in the outcome. The command has run, so trouble with the store is only a warning.
+fn file_outcome(
+    host: &Host,
+    log: RunLog,
+    task: Task,
+    outcome: RunOutcome,
+    warnings: Vec<String>,
+) -> Ran {
     let mut ran = Ran { task, report: None, exit_code: Some(outcome.exit_code), warnings };
-    match log.finish(outcome.ok, outcome.report).hand_in(host) {
+    match log.end(outcome.ok, outcome.report).finish(host) {
         Ok(Some(completed)) => {
             ran.task = completed.task;
             ran.report = completed.report;
@@ -165,7 +177,7 @@ pub fn run(
                 .push(format!("{code}: the outcome is not recorded yet: {message}; {hint}"));
         }
     }
-    Ok(ran)
+    ran
 }
 
 /// Appends again the reports that the command's use of git took out of a file, and those that
@@ -178,8 +190,8 @@ fn flush_after_git(host: &Host) {
 }
 
 /// What is filed, with the report so far, should this process die.
-fn parcel(request: &Run, task: &Task, meta: Meta) -> Parcel {
-    Parcel {
+fn report_if_killed(request: &Run, task: &Task, meta: Meta) -> SpooledReport {
+    SpooledReport {
         task: task.id.clone(),
         // In case the store is lost meanwhile.
         register: Some(NewTask {
@@ -190,7 +202,7 @@ fn parcel(request: &Run, task: &Task, meta: Meta) -> Parcel {
         ok: false,
         meta,
         output: Some(Output { encoding: request.encoding }),
-        ..Parcel::default()
+        ..SpooledReport::default()
     }
 }
 
@@ -261,28 +273,28 @@ impl Launch<'_> {
         self,
         hold: Option<&Hold<'_>>,
         signals: &mut os::Signals,
-        record: &mut Record,
+        recorder: &mut Recorder,
         shown: &mut dyn Write,
-    ) -> io::Result<(Ending, Errors)> {
+    ) -> io::Result<(Ending, StderrTail)> {
         let Self { host, request, task, mounts } = self;
-        let (errors, error_pipe) = Errors::start()?;
-        let (pipe, stdout) = output::roomy_pipe()?;
-        let tether = os::Tether::new(record.log.lock())?;
+        let (stderr, stderr_pipe) = StderrTail::start()?;
+        let (stdout_pipe, stdout) = stdout::roomy_pipe()?;
+        let tether = os::Tether::new(recorder.log.lock())?;
         let mut process = os::spawn(&request.command, request.timeout, &tether, |command| {
             command.env(TASK_VARIABLE, task).env("TSUIKI_HOME", host.home().path());
             host.home().pass_remote_to(command);
             if let Some(mounts) = mounts {
                 mounts.apply_to(command);
             }
-            command.env(GEMINI_TASK_VARIABLE, task).stdout(pipe).stderr(error_pipe);
+            command.env(GEMINI_TASK_VARIABLE, task).stdout(stdout_pipe).stderr(stderr_pipe);
         })?;
         let id = process.child.id();
-        let ending = output::relay(record, stdout, shown, || {
+        let ending = stdout::tee(recorder, stdout, shown, || {
             let mut wait = || signals.forward_until_exit(&mut process);
             let Some(hold) = hold else { return wait() };
             let (ending, was_stopped) = renewal::while_renewing(hold, || tether.cut(id), wait);
             if was_stopped { Ok(Ending::TaskLost) } else { ending }
         })?;
-        Ok((ending, errors))
+        Ok((ending, stderr))
     }
 }

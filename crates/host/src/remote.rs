@@ -18,7 +18,7 @@ use crate::message::report::{Flushed, Record};
 use crate::message::spool::Waiting;
 use crate::message::status::Status;
 use crate::message::task::AddTask;
-use crate::spool::Parcel;
+use crate::spool::SpooledReport;
 
 /// The calls on tasks and reports, as a server answers them. A call that changes something returns
 /// only once the change is on the server's disk.
@@ -65,7 +65,11 @@ pub(crate) trait Remote: Send + Sync {
 
     /// Completes the task of a spooled report, and registers it first if need be. Returns `None`
     /// if the report only repeats the task's last one.
-    fn complete_parcel(&self, parcel: &Parcel, draft: Draft<'_>) -> Result<Option<Completed>>;
+    fn complete_spooled(
+        &self,
+        report: &SpooledReport,
+        draft: Draft<'_>,
+    ) -> Result<Option<Completed>>;
 
     /// Waits a while for relays to deliver the reports that are held now.
     fn flush(&self) -> Result<Flushed>;

@@ -2,7 +2,7 @@
 
 use camino::Utf8Path;
 use tsuiki_core::Label;
-use tsuiki_host::hand_in::{NewTask, Parcel, Spooled};
+use tsuiki_host::hand_in::{HandIn, NewTask, SpooledReport};
 use tsuiki_host::reply::Completed;
 use tsuiki_host::{Home, Host, Result, Target};
 
@@ -120,7 +120,7 @@ fn file(
         payload.folder(),
         &files.unwrap_or_default(),
     );
-    let parcel = Parcel {
+    let report = SpooledReport {
         task: task_id(payload, agent, request.as_ref()),
         register: Some(NewTask { title: title.text, session, target: None }),
         meta: title.meta,
@@ -129,9 +129,9 @@ fn file(
         key: payload.turn_key().map(|turn| short_hash([turn, &summary])),
         unless_last: payload.turn_key().is_none(),
         summary: Some(summary),
-        ..Parcel::default()
+        ..SpooledReport::default()
     };
-    let spooled = Spooled::new(home, parcel);
+    let hand_in = HandIn::begin(home, report);
     // After an error the work is still to be reported, by the turn that takes it up again.
     if payload.agent_id.is_none() {
         Turn::update(options, home, payload, |turn| {
@@ -142,13 +142,13 @@ fn file(
         });
     }
     if let Some(stray) = stray {
-        return Err(spooled.leave(stray.error(home)));
+        return Err(hand_in.give_up(stray.error(home)));
     }
     let host = match Host::open(Some(home.path())) {
         Ok(host) => host,
-        Err(error) => return Err(spooled.leave(error)),
+        Err(error) => return Err(hand_in.give_up(error)),
     };
-    spooled.hand_in(&host)
+    hand_in.finish(&host)
 }
 
 /// Whether `options` ask for this report. Without `turn` it is unknown whether work was done, and

@@ -41,14 +41,14 @@ pub(super) fn answer(tool: Option<Tool>, output: String, warnings: &mut Vec<Stri
     Answer { text: output, ok: true }
 }
 
-/// The failure that `tool` has printed as JSON among its `errors`, if its `output` has no answer.
+/// The failure that `tool` has printed as JSON on `stderr`, if its `output` has no answer.
 /// Gemini CLI does that with a fatal error.
-pub(super) fn failure_among(tool: Tool, output: &str, errors: &str) -> Option<Answer> {
+pub(super) fn failure_in_stderr(tool: Tool, output: &str, stderr: &str) -> Option<Answer> {
     let read = |text: &str| {
         let text = mend_surrogates(without_terminal_codes(text.to_owned()).into());
         (tool.profile().final_answer)(&mut Values::new(&text))
     };
-    read(errors)
+    read(stderr)
         .filter(|failure| !failure.ok && !failure.text.trim().is_empty() && read(output).is_none())
 }
 

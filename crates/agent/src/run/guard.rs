@@ -1,17 +1,17 @@
 //! Keeping a command from the files: by read-only mounts, and by repairing what has none.
 
-#[cfg(not(target_os = "linux"))]
-mod elsewhere;
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(not(target_os = "linux"))]
+mod unsupported;
 
 use std::collections::BTreeSet;
 
 use camino::{Utf8Path, Utf8PathBuf};
-#[cfg(not(target_os = "linux"))]
-pub(super) use elsewhere::Mounts;
 #[cfg(target_os = "linux")]
 pub(super) use linux::Mounts;
+#[cfg(not(target_os = "linux"))]
+pub(super) use unsupported::Mounts;
 
 use tsuiki_host::undo::Snapshot;
 use tsuiki_host::{Code, Error, Home, Host, Result, Target};
@@ -36,7 +36,7 @@ tsuiki_core::named_enum! {
 
 /// How one command is guarded.
 #[derive(Default)]
-pub(super) struct Guarding {
+pub(super) struct ActiveGuard {
     pub(super) mounts: Option<Mounts>,
     baseline: Baseline,
 }
@@ -58,9 +58,9 @@ struct Unavailable {
 const BREAKS_SANDBOXES: &str = "a tool's own sandbox cannot start under the mounts";
 
 impl Guard {
-    pub(super) fn prepare(self, host: &Host, notice: &mut impl FnMut(&str)) -> Result<Guarding> {
+    pub(super) fn prepare(self, host: &Host, notice: &mut impl FnMut(&str)) -> Result<ActiveGuard> {
         if self == Self::Off {
-            return Ok(Guarding::default());
+            return Ok(ActiveGuard::default());
         }
         let targets = host.prepare_targets()?;
         if self == Self::On && targets.is_empty() {
@@ -94,7 +94,7 @@ impl Guard {
                 None
             }
         };
-        Ok(Guarding { mounts, baseline })
+        Ok(ActiveGuard { mounts, baseline })
     }
 
     fn plan(self, home: &Home, targets: &[Target], snapshot: &Snapshot) -> Plan {
@@ -129,7 +129,7 @@ impl Guard {
     }
 }
 
-impl Guarding {
+impl ActiveGuard {
     /// Puts back what has changed during the run, and returns a sentence for each file.
     /// A change to a file that is still mounted was not the command's.
     pub(super) fn repair(self, host: &Host) -> Vec<String> {

@@ -39,20 +39,21 @@ impl Ending {
     }
 }
 
-pub(super) struct Outcome {
+/// What a run exits with, and what it files.
+pub(super) struct RunOutcome {
     pub(super) exit_code: i32,
     pub(super) ok: bool,
     pub(super) report: Option<String>,
 }
 
-impl Outcome {
-    /// `interrupted` says whether tsuiki got a signal to stop meanwhile. `errors` is the end of the
+impl RunOutcome {
+    /// `interrupted` says whether tsuiki got a signal to stop meanwhile. `stderr` is the end of the
     /// command's standard error.
     pub(super) fn of_ending(
         ending: Ending,
         interrupted: bool,
         answer: Answer,
-        errors: &str,
+        stderr: &str,
         warnings: &mut Vec<String>,
     ) -> Self {
         let exit_code = ending.exit_code();
@@ -65,11 +66,11 @@ impl Outcome {
             None
         } else if is_blank {
             let when = if interrupted { " after an interrupt" } else { "" };
-            Some(match errors.trim() {
+            Some(match stderr.trim() {
                 "" => format!("[tsuiki: {how}{when}, and gave no text]"),
                 _ => format!(
                     "[tsuiki: {how}{when}, and gave no text. Its standard error ends:]\n\n    {}",
-                    errors.replace('\n', "\n    ")
+                    stderr.replace('\n', "\n    ")
                 ),
             })
         } else if was_ended {

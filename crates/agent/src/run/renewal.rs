@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use tsuiki_host::hand_in::Hold;
 
-/// What the thread that renews has to tell.
-enum News {
+/// What the thread that watches the hold is told.
+enum Event {
     /// A renewal that began at this time has succeeded.
     Renewed(Instant),
     Lost,
@@ -23,27 +23,27 @@ pub(super) fn while_renewing<T>(
     stop: impl FnOnce() + Send,
     work: impl FnOnce() -> T,
 ) -> (T, bool) {
-    let (tell, news) = mpsc::channel();
+    let (sender, events) = mpsc::channel();
     let (working, ended) = mpsc::channel::<()>();
-    let (tell_of_renewals, since, safe_for) = (tell.clone(), hold.since(), hold.safe_for());
+    let (renewals, since, safe_for) = (sender.clone(), hold.since(), hold.safe_for());
     std::thread::scope(|scope| {
         // Two threads, since a renewal can hang on a dead link for longer than the hold lasts.
-        scope.spawn(move || renew(hold, &ended, &tell_of_renewals));
-        let watcher = scope.spawn(move || is_lost(&news, since, safe_for).then(stop).is_some());
+        scope.spawn(move || renew(hold, &ended, &renewals));
+        let watcher = scope.spawn(move || is_lost(&events, since, safe_for).then(stop).is_some());
         let result = work();
-        let _ = tell.send(News::Ended);
-        drop((working, tell));
+        let _ = sender.send(Event::Ended);
+        drop((working, sender));
         (result, watcher.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })
 }
 
 /// Renews `hold` until it is lost or `ended` is closed. A renewal that fails is tried again.
-fn renew(hold: &Hold<'_>, ended: &Receiver<()>, tell: &Sender<News>) {
+fn renew(hold: &Hold<'_>, ended: &Receiver<()>, sender: &Sender<Event>) {
     while ended.recv_timeout(Hold::RENEW_EVERY) == Err(RecvTimeoutError::Timeout) {
         let start = Instant::now();
         let _ = match hold.renew() {
-            Ok(true) => tell.send(News::Renewed(start)),
-            Ok(false) => return drop(tell.send(News::Lost)),
+            Ok(true) => sender.send(Event::Renewed(start)),
+            Ok(false) => return drop(sender.send(Event::Lost)),
             Err(_) => continue,
         };
     }
@@ -51,13 +51,13 @@ fn renew(hold: &Hold<'_>, ended: &Receiver<()>, tell: &Sender<News>) {
 
 /// Waits for the command to end. Returns true if the task is lost first, or no renewal has succeeded
 /// within `safe_for` of the last.
-fn is_lost(news: &Receiver<News>, mut renewed: Instant, safe_for: Option<Duration>) -> bool {
+fn is_lost(events: &Receiver<Event>, mut renewed: Instant, safe_for: Option<Duration>) -> bool {
     loop {
         let left = safe_for.map_or(Duration::MAX, |time| time.saturating_sub(renewed.elapsed()));
-        match news.recv_timeout(left) {
-            Ok(News::Renewed(at)) => renewed = at,
-            Ok(News::Lost) | Err(RecvTimeoutError::Timeout) => return true,
-            Ok(News::Ended) | Err(RecvTimeoutError::Disconnected) => return false,
+        match events.recv_timeout(left) {
+            Ok(Event::Renewed(at)) => renewed = at,
+            Ok(Event::Lost) | Err(RecvTimeoutError::Timeout) => return true,
+            Ok(Event::Ended) | Err(RecvTimeoutError::Disconnected) => return false,
         }
     }
 }
@@ -68,15 +68,15 @@ mod tests {
 
     #[test]
     fn only_a_task_that_others_could_claim_is_given_up_for_want_of_renewals() {
-        let verdict = |safe_for, told: Vec<News>| {
-            let (tell, news) = mpsc::channel();
-            told.into_iter().for_each(|it| tell.send(it).unwrap());
-            is_lost(&news, Instant::now(), safe_for)
+        let verdict = |safe_for, told: Vec<Event>| {
+            let (sender, events) = mpsc::channel();
+            told.into_iter().for_each(|it| sender.send(it).unwrap());
+            is_lost(&events, Instant::now(), safe_for)
         };
         let (spent, ample) = (Some(Duration::ZERO), Some(Duration::from_secs(3600)));
         assert!(verdict(spent, vec![]));
-        assert!(verdict(None, vec![News::Renewed(Instant::now()), News::Lost]));
-        assert!(!verdict(ample, vec![News::Renewed(Instant::now()), News::Ended]));
-        assert!(!verdict(None, vec![News::Ended]));
+        assert!(verdict(None, vec![Event::Renewed(Instant::now()), Event::Lost]));
+        assert!(!verdict(ample, vec![Event::Renewed(Instant::now()), Event::Ended]));
+        assert!(!verdict(None, vec![Event::Ended]));
     }
 }

@@ -29,15 +29,16 @@ pub(super) struct Process {
     timeout: Option<Period>,
     /// Whether `child` leads a session, and so a process group, of its own. With a timeout it does.
     has_own_session: bool,
-    witness: Witness,
+    probe: GroupProbe,
 }
 
 impl Process {
+    /// Sends the command a signal that tsuiki got, unless the command got it too.
     fn pass_on(&mut self, origin: &Origin) {
         let Some(signal) = Signal::from_named_raw(origin.signal) else { return };
         let pid = Pid::from_child(&self.child);
         let from_terminal = origin.cause == Cause::Kernel && origin.signal != SIGHUP;
-        let to_group = self.witness.has_seen(origin.signal) || from_terminal;
+        let to_group = self.probe.has_seen(origin.signal) || from_terminal;
         let is_in_group = rustix::process::getpgid(Some(pid)) == Ok(rustix::process::getpgrp());
         let _ = match (to_group, is_in_group) {
             (false, _) => rustix::process::kill_process(pid, signal),
@@ -49,17 +50,18 @@ impl Process {
     }
 }
 
-/// An idle process in tsuiki's group. Nothing else tells a signal to the group from one to tsuiki.
-struct Witness(Option<Child>);
+/// An idle process in tsuiki's process group. A signal does not say whether it was sent to the group
+/// or to tsuiki alone, but only one to the group also ends this process.
+struct GroupProbe(Option<Child>);
 
-impl Witness {
+impl GroupProbe {
     fn start() -> Self {
         let mut shell = Command::new("/bin/sh");
         shell.args(["-c", "ulimit -c 0; read -r end"]).stdin(Stdio::piped());
         Self(shell.stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok())
     }
 
-    /// Whether it got `signal` too. Another takes its place.
+    /// Whether the probe got `signal` too. Finding out ends it, so a new one takes its place.
     fn has_seen(&mut self, signal: i32) -> bool {
         let ending = std::mem::replace(self, Self::start()).end();
         ending.is_some_and(|status| status.signal() == Some(signal))
@@ -71,7 +73,7 @@ impl Witness {
     }
 }
 
-impl Drop for Witness {
+impl Drop for GroupProbe {
     fn drop(&mut self) {
         self.end();
     }
@@ -92,8 +94,8 @@ pub(super) fn spawn(
         start_own_session(&mut command);
     }
     tether.attach(&mut command);
-    let witness = Witness::start();
-    Ok(Process { child: command.spawn()?, timeout, has_own_session, witness })
+    let probe = GroupProbe::start();
+    Ok(Process { child: command.spawn()?, timeout, has_own_session, probe })
 }
 
 /// Gives the command a process group that can be ended whole. In a group alone, without a session,
@@ -115,6 +117,7 @@ fn end_when_late(group: Pid, limit: Duration, exited: &mpsc::Receiver<()>) -> bo
     true
 }
 
+/// The signals that would end this process, caught so that they can be passed on.
 pub(super) struct Signals {
     incoming: SignalsInfo<WithOrigin>,
     interrupted: bool,

@@ -5,10 +5,10 @@ use camino::Utf8Path;
 use crate::Result;
 use crate::handle::Host;
 use crate::home::Home;
-use crate::spool::{Listing, Parcel, Slot};
+use crate::spool::{Listing, SpoolFile, SpooledReport};
 
 impl Home {
-    /// How many reports [wait for](Parcel::waits_for) the project at `folder`.
+    /// How many reports [wait for](SpooledReport::waits_for) the project at `folder`.
     #[doc(hidden)]
     pub fn reports_waiting_for(&self, folder: &Utf8Path) -> usize {
         waiting_for(self, folder).count()
@@ -20,22 +20,22 @@ impl Host {
     /// Each is readdressed in the spool first, so any later call finishes what a crash leaves.
     #[doc(hidden)]
     pub fn release_waiting(&self, folder: &Utf8Path, session: &str) -> Result<Vec<String>> {
-        for (mut slot, mut parcel) in waiting_for(self.home(), folder) {
-            parcel.waits_for = None;
-            if let Some(task) = &mut parcel.register {
+        for (mut file, mut report) in waiting_for(self.home(), folder) {
+            report.waits_for = None;
+            if let Some(task) = &mut report.register {
                 task.session = Some(session.to_owned());
             }
-            slot.write(self.home(), &parcel, &[])?;
+            file.write(self.home(), &report, &[])?;
         }
         Ok(self.take_in().waiting.into_iter().map(|it| it.message).collect())
     }
 }
 
 /// A file that is in use or cannot be read is passed over. `status` goes on showing it.
-fn waiting_for(home: &Home, folder: &Utf8Path) -> impl Iterator<Item = (Slot, Parcel)> {
+fn waiting_for(home: &Home, folder: &Utf8Path) -> impl Iterator<Item = (SpoolFile, SpooledReport)> {
     Listing::all(home).into_iter().filter_map(move |listing| {
-        let slot = listing.lock().ok()??;
-        let parcel = slot.read().ok()??.parcel;
-        (parcel.waits_for.as_deref() == Some(folder)).then_some((slot, parcel))
+        let file = listing.lock().ok()??;
+        let report = file.read().ok()??.report;
+        (report.waits_for.as_deref() == Some(folder)).then_some((file, report))
     })
 }

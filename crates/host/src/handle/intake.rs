@@ -16,7 +16,7 @@ use crate::message::outcome::{Complete, Completed};
 use crate::message::report::State;
 use crate::message::spool::Waiting;
 use crate::message::task::AddTask;
-use crate::spool::{Contents, Listing, Output, Parcel, RunLock, Slot};
+use crate::spool::{Contents, Listing, Output, RunLock, SpoolFile, SpooledReport};
 use crate::terminal_codes::without_terminal_codes;
 use crate::{Code, Error, Result};
 
@@ -58,11 +58,11 @@ impl Host {
         task: &mut Option<String>,
         intake: &mut Intake,
     ) -> Result<()> {
-        let Some(slot) = listing.lock()? else { return Ok(()) };
-        let Some(Contents { mut parcel, output }) = slot.read()? else { return slot.clear() };
-        *task = Some(parcel.task.clone());
-        self.home().require_same_remote(parcel.remote.as_deref())?;
-        if let Some(folder) = &parcel.waits_for {
+        let Some(file) = listing.lock()? else { return Ok(()) };
+        let Some(Contents { mut report, output }) = file.read()? else { return file.remove() };
+        *task = Some(report.task.clone());
+        self.home().require_same_remote(report.remote.as_deref())?;
+        if let Some(folder) = &report.waits_for {
             let message = format!("{folder} was moved or copied, and is not set up yet");
             let init = self.home().command(&["init"]);
             let hint = format!("run {init} there, or delete {} to drop the report", listing.path());
@@ -71,76 +71,85 @@ impl Host {
         if let Some(error) = &intake.store_trouble {
             return Err(error.clone());
         }
-        if let Some(how) = &parcel.output {
+        if let Some(how) = &report.output {
             // The run may have written its report just before it died.
             if !listing.is_current(self.home()) {
                 return Ok(());
             }
-            if !RunLock::clear_after_kill(self.home(), slot.id()) {
+            if !RunLock::clear_after_kill(self.home(), file.id()) {
                 let message =
                     "its run was killed, and a process that the run started is still alive";
-                let lock = self.home().runs().join(slot.id());
+                let lock = self.home().runs().join(file.id());
                 let hint = format!("end the process that has {lock} open, or wait for it to end");
                 return Err(Error::new(Code::TaskConflict, message, hint));
             }
-            parcel.summary = Some(killed_runs_report(how, &output));
+            report.summary = Some(killed_runs_report(how, &output));
         }
-        if let Some(done) = self.file_unattended(parcel, &slot)? {
+        if let Some(done) = self.file_unattended(report, &file)? {
             if let Some(error) = no_room(&done) {
                 return Err(error);
             }
             let is_saved = done.report.is_some_and(|it| it.state == State::Saved && !it.duplicate);
             intake.saved += u64::from(is_saved);
         }
-        slot.clear()
+        file.remove()
     }
 
-    /// No sender is there to hear that the key was taken, so the report gets another.
-    fn file_unattended(&self, mut parcel: Parcel, slot: &Slot) -> Result<Option<Completed>> {
-        let done = self.file_parcel(&parcel, slot.id())?;
+    /// Files a report whose sender has gone. If its key is in use for another text, nobody could be
+    /// told of the refusal, so it is filed under a new key.
+    fn file_unattended(
+        &self,
+        mut report: SpooledReport,
+        file: &SpoolFile,
+    ) -> Result<Option<Completed>> {
+        let done = self.file_spooled(&report, file.id())?;
         // A run's key is its own. If that is taken, the run did file its report.
-        if done.as_ref().and_then(refusal) != Some(Reason::KeyConflict) || parcel.output.is_some() {
+        if done.as_ref().and_then(refusal) != Some(Reason::KeyConflict) || report.output.is_some() {
             return Ok(done);
         }
-        parcel.key = Some(slot.id().to_owned());
-        self.file_parcel(&parcel, slot.id())
+        report.key = Some(file.id().to_owned());
+        self.file_spooled(&report, file.id())
     }
 
-    /// Registers and completes the task of `parcel`, which has the slot `id`.
-    pub(crate) fn file_parcel(&self, parcel: &Parcel, id: &str) -> Result<Option<Completed>> {
+    /// Registers and completes the task of `report`, whose spool file has this `id`.
+    pub(crate) fn file_spooled(
+        &self,
+        report: &SpooledReport,
+        id: &str,
+    ) -> Result<Option<Completed>> {
         if let Some(remote) = &self.remote {
             // The server tells a repeat from a follow-up.
-            let request = completion(parcel, id);
+            let request = completion(report, id);
             let draft = self.draft(&request)?;
-            let done = remote.complete_parcel(parcel, draft)?;
+            let done = remote.complete_spooled(report, draft)?;
             fault::step("spool.filed");
             return Ok(done);
         }
-        self.register_if_missing(parcel)?;
+        self.register_if_missing(report)?;
 
         // Two firings of one hook must not both find that they are new.
-        let mut _turn = None;
-        if parcel.unless_last {
+        let mut _lock = None;
+        if report.unless_last {
             let home = self.home();
-            _turn = Some(TargetLock::acquire(home, &home.path().join("hook"), Lock::PATIENCE)?);
-            if self.is_last_report(parcel)? {
+            _lock = Some(TargetLock::acquire(home, &home.path().join("hook"), Lock::PATIENCE)?);
+            if self.is_last_report(report)? {
                 return Ok(None);
             }
         }
 
-        let done = self.complete_now(&completion(parcel, id))?;
+        let done = self.complete_now(&completion(report, id))?;
         fault::step("spool.filed");
         Ok(Some(done))
     }
 
     /// Does not sync. The outcome's sync covers the task, and until then the spool has it.
-    fn register_if_missing(&self, parcel: &Parcel) -> Result<()> {
-        let Some(new) = &parcel.register else { return Ok(()) };
+    fn register_if_missing(&self, report: &SpooledReport) -> Result<()> {
+        let Some(new) = &report.register else { return Ok(()) };
         let cx = self.context()?;
-        if cx.store().task(&parcel.task)?.is_some() {
+        if cx.store().task(&report.task)?.is_some() {
             return Ok(());
         }
-        match self.add_task_unsynced(&cx, &AddTask::of_parcel(&parcel.task, new)) {
+        match self.add_task_unsynced(&cx, &AddTask::of_spooled(&report.task, new)) {
             // Someone else registered it meanwhile, under another title. That task will do.
             Err(error) if error.code == Code::TaskConflict => Ok(()),
             added => added.map(drop),
@@ -149,18 +158,18 @@ impl Host {
 
     /// Whether the task's latest report has this text. If so, this syncs the store: the caller will
     /// remove the spool file, and the process that stored the report may have died before its sync.
-    fn is_last_report(&self, parcel: &Parcel) -> Result<bool> {
+    fn is_last_report(&self, report: &SpooledReport) -> Result<bool> {
         let cx = self.context()?;
         let mut filter = LogFilter::default();
-        filter.task = Some(&parcel.task);
+        filter.task = Some(&report.task);
         filter.last = Some(1);
         let Some(last) = cx.store().log(filter)?.next().transpose()? else {
             return Ok(false);
         };
-        let Some(text) = &parcel.summary else { return Ok(false) };
+        let Some(text) = &report.summary else { return Ok(false) };
         let (store, text) = (cx.store(), self.masked_for(&last.task, text));
         if store.body(last.id)? != *text
-            && !store.was_redacted(&parcel.task, Some(last.id), &text)?
+            && !store.was_redacted(&report.task, Some(last.id), &text)?
         {
             return Ok(false);
         }
@@ -175,14 +184,14 @@ fn killed_runs_report(how: &Output, output: &[u8]) -> String {
     if text.trim().is_empty() { KILLED.into() } else { format!("{}\n{KILLED}", text.trim_end()) }
 }
 
-/// The request that files `parcel`, which has the slot `id`.
-fn completion(parcel: &Parcel, id: &str) -> Complete {
+/// The request that files `report`, whose spool file has this `id`.
+fn completion(report: &SpooledReport, id: &str) -> Complete {
     let mut request =
-        Complete::new(&parcel.task).ok(parcel.ok).meta(parcel.meta.clone()).only_copy(true);
-    request.summary.clone_from(&parcel.summary);
-    request.worker.clone_from(&parcel.worker);
-    request.run.clone_from(&parcel.run);
-    request.key = if parcel.unless_last { Some(id.to_owned()) } else { parcel.key.clone() };
+        Complete::new(&report.task).ok(report.ok).meta(report.meta.clone()).only_copy(true);
+    request.summary.clone_from(&report.summary);
+    request.worker.clone_from(&report.worker);
+    request.run.clone_from(&report.run);
+    request.key = if report.unless_last { Some(id.to_owned()) } else { report.key.clone() };
     request
 }
 

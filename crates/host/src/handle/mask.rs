@@ -8,7 +8,7 @@ use super::Host;
 use crate::Result;
 use crate::home::{Home, Masking};
 use crate::message::outcome::Complete;
-use crate::spool::Parcel;
+use crate::spool::SpooledReport;
 
 impl Host {
     /// `text` as the destination of `task` stores it.
@@ -43,14 +43,14 @@ impl Host {
 }
 
 /// Masks a report on its way to the spool, and returns the masking for more of its text. The store
-/// may be out of reach, so a task's destination is known only if the parcel names it.
-pub(crate) fn mask_parcel(home: &Home, parcel: &mut Parcel) -> Masking {
-    let masking = match &parcel.register {
+/// may be out of reach, so a task's destination is known only if the report names it.
+pub(crate) fn mask_spooled(home: &Home, report: &mut SpooledReport) -> Masking {
+    let masking = match &report.register {
         Some(new) => home.masking(new.target.as_deref(), new.session.as_deref()),
         None => home.masking_for_any(),
     };
-    mask(masking, &mut parcel.summary, &mut parcel.meta);
-    if let Some(new) = &mut parcel.register {
+    mask(masking, &mut report.summary, &mut report.meta);
+    if let Some(new) = &mut report.register {
         new.title = masking.text(&new.title).into_owned();
     }
     masking

@@ -40,7 +40,7 @@ impl AddTask {
     }
 
     /// Registers the task `id` for a report from the spool.
-    pub(crate) fn of_parcel(id: &str, new: &NewTask) -> Self {
+    pub(crate) fn of_spooled(id: &str, new: &NewTask) -> Self {
         let NewTask { title, session, target } = new.clone();
         Self { title, id: Some(id.to_owned()), session, target, is_started: false }
     }

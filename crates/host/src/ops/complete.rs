@@ -4,11 +4,11 @@ use std::slice;
 
 use camino::Utf8PathBuf;
 
-use crate::hand_in::Spooled;
+use crate::hand_in::HandIn;
 use crate::handle::Host;
 use crate::home::Config;
 use crate::message::outcome::{Complete, Completed};
-use crate::spool::Parcel;
+use crate::spool::SpooledReport;
 use crate::{Code, Error, Result};
 
 /// A longer report costs more to copy to another thread than syncs of its own.
@@ -83,8 +83,8 @@ impl Host {
 
     fn through_spool(&self, request: &Complete) -> Result<Completed> {
         request.check_labels()?;
-        let done = Spooled::new(self.home(), parcel(request)).hand_in(self)?;
-        Ok(done.expect("only a parcel with `unless_last` is passed over"))
+        let done = HandIn::begin(self.home(), to_spool(request)).finish(self)?;
+        Ok(done.expect("only a report with `unless_last` is passed over"))
     }
 
     /// Leaves `request` in the spool if `error` says that the server is out of reach, since its
@@ -93,13 +93,13 @@ impl Host {
         if error.code != Code::RemoteUnreachable || request.unreadable.is_some() {
             return error;
         }
-        Spooled::unless_waiting(self.home(), parcel(request)).leave(error)
+        HandIn::begin_or_reuse(self.home(), to_spool(request)).give_up(error)
     }
 }
 
-fn parcel(request: &Complete) -> Parcel {
+fn to_spool(request: &Complete) -> SpooledReport {
     let Complete { task, ok, summary, key, meta, worker, .. } = request.clone();
-    Parcel { task, ok, summary, key, meta, worker, ..Parcel::default() }
+    SpooledReport { task, ok, summary, key, meta, worker, ..SpooledReport::default() }
 }
 
 fn needs_spool(request: &Complete) -> bool {

@@ -68,12 +68,12 @@ impl Host {
         let home = self.home();
         for listing in Listing::all(home) {
             // `flush` tells of a file that cannot be read.
-            if let Ok(Some(mut slot)) = listing.lock()
-                && let Ok(Some(Contents { parcel, output })) = slot.read()
-                && parcel.remote.is_some()
+            if let Ok(Some(mut file)) = listing.lock()
+                && let Ok(Some(Contents { report, output })) = file.read()
+                && report.remote.is_some()
             {
                 // This notes the present remote in it.
-                slot.write(home, &parcel, &output)?;
+                file.write(home, &report, &output)?;
             }
         }
         Ok(())

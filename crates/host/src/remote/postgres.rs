@@ -24,7 +24,7 @@ use crate::message::report::{Flushed, Record};
 use crate::message::spool::Waiting;
 use crate::message::status::Status;
 use crate::message::task::{AddTask, in_use_by_run};
-use crate::spool::Parcel;
+use crate::spool::SpooledReport;
 use crate::{Code, Result};
 
 impl Remote for Connection {
@@ -85,8 +85,12 @@ impl Remote for Connection {
         self.send_all(drafts)
     }
 
-    fn complete_parcel(&self, parcel: &Parcel, draft: Draft<'_>) -> Result<Option<Completed>> {
-        self.send_parcel(parcel, draft)
+    fn complete_spooled(
+        &self,
+        report: &SpooledReport,
+        draft: Draft<'_>,
+    ) -> Result<Option<Completed>> {
+        self.send_spooled(report, draft)
     }
 
     fn flush(&self) -> Result<Flushed> {

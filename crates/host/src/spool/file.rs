@@ -1,160 +1,134 @@
-//! One file of the spool.
+//! One report's file in the spool, with the versions that it has on the disk.
 
-use std::fs::{self, File, TryLockError};
-use std::io::{self, Read, Write};
+use std::io;
+use std::time::{SystemTime, UNIX_EPOCH};
 
-use camino::{Utf8Path, Utf8PathBuf};
-use tsuiki_fault::{self as fault, Op};
+use camino::Utf8Path;
+use tsuiki_fault as fault;
 
+use super::version::{Name, Version};
+use super::{SpooledReport, task_hash};
 use crate::home::Home;
-use crate::home::files::sync_name;
+use crate::home::files::create_home;
+use crate::{Error, Result};
 
-/// The extension of a file that is still being written.
-const PART: &str = "part";
-const WHOLE: &str = "json";
-
-/// What a file's name says.
-#[derive(Clone, Copy)]
-pub(super) struct Name<'a> {
-    pub(super) id: &'a str,
-    pub(super) version: u32,
-}
-
-impl<'a> Name<'a> {
-    /// `None` for a file that is not the spool's.
-    pub(super) fn of(path: &'a Utf8Path) -> Option<Self> {
-        let (id, version) = path.file_stem()?.split_once('.')?;
-        let name = Self { id, version: version.parse().ok()? };
-        matches!(path.extension()?, PART | WHOLE).then_some(name)
-    }
-}
-
-/// A file whose lock is held.
+/// One report's file, locked. Dropping it leaves the report to a later call.
 #[derive(Debug)]
-pub(super) struct SpoolFile {
-    path: Utf8PathBuf,
-    file: File,
+pub(crate) struct SpoolFile {
+    id: String,
+    /// Lowest first. There are several only if an older one could not be removed, or its writer died.
+    versions: Vec<Version>,
+}
+
+/// What a spool file holds.
+pub(crate) struct Contents {
+    /// The first line.
+    pub(crate) report: SpooledReport,
+    /// The rest, which is a command's output.
+    pub(crate) output: Vec<u8>,
 }
 
 impl SpoolFile {
-    /// Writes `parts` as a new file, durably. After an error there is no such file.
-    pub(super) fn create(
-        home: &Home,
-        folder: &Utf8Path,
-        name: Name<'_>,
-        parts: [&[u8]; 2],
-    ) -> io::Result<Self> {
-        create_folder(folder)?;
-        home.check_spool_folder(folder)?;
-        let mut new = Self::begin(folder.join(format!("{}.{}.{PART}", name.id, name.version)))?;
-        if let Err(error) = new.fill(parts) {
-            let _ = fs::remove_file(&new.path);
-            return Err(error);
-        }
-        Ok(new)
+    /// A file for a report of `task`. Nothing is on the disk until it is written.
+    pub(crate) fn new(task: &str) -> Self {
+        // Ids sort by age. They end in a hash of the task, so a task's files are found by name.
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
+        let random = fault::random() as u32;
+        Self { id: format!("{now:020}-{random:08x}-{}", task_hash(task)), versions: Vec::new() }
     }
 
-    fn begin(path: Utf8PathBuf) -> io::Result<Self> {
-        let mut options = File::options();
-        options.read(true).write(true).create_new(true);
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        loop {
-            let file = options.open(&path)?;
-            file.lock()?;
-            // Until it was locked, another call could take it for left behind, and remove it.
-            if path.try_exists()? {
-                return Ok(Self { path, file });
+    pub(super) fn of_versions(id: String, mut versions: Vec<Version>) -> Self {
+        versions.sort_by_key(Version::number);
+        Self { id, versions }
+    }
+
+    pub(crate) fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Where the latest version is, if one was written.
+    pub(crate) fn path(&self) -> Option<&Utf8Path> {
+        self.versions.last().map(Version::path)
+    }
+
+    /// Durably replaces the contents, in the first folder that takes them.
+    pub(crate) fn write(
+        &mut self,
+        home: &Home,
+        report: &SpooledReport,
+        output: &[u8],
+    ) -> Result<()> {
+        let version = self.versions.last().map_or(0, |latest| latest.number() + 1);
+        let name = Name { id: &self.id, version };
+        let line = match home.remote_database() {
+            None => report.to_line(),
+            remote => SpooledReport { remote, ..report.clone() }.to_line(),
+        };
+        // If the home cannot be made, its folder is skipped. For root in another user's home the list
+        // starts with the state folder instead, which under `sudo -E` is that user's too.
+        let mut first_error = create_home(home).err();
+        for folder in home.spool_folders().into_iter().skip(usize::from(first_error.is_some())) {
+            match Version::create(home, &folder, name, [&line, output]) {
+                Ok(new) => {
+                    // An older version that cannot be removed now is tried again with the last.
+                    self.versions.retain(|older| older.remove().is_err());
+                    self.versions.push(new);
+                    return Ok(());
+                }
+                Err(error) => {
+                    first_error.get_or_insert(Error::io(format_args!("write in {folder}"), &error));
+                }
             }
         }
+        Err(first_error.expect("a home that could be made has a spool folder"))
     }
 
-    fn fill(&mut self, parts: [&[u8]; 2]) -> io::Result<()> {
-        for part in parts.into_iter().filter(|part| !part.is_empty()) {
-            self.append(part)?;
+    /// Adds to the output. That survives a kill at once, and power loss once it is synced.
+    pub(crate) fn append(&self, output: &[u8]) -> io::Result<()> {
+        self.versions.last().ok_or(io::ErrorKind::NotFound)?.append(output)
+    }
+
+    pub(crate) fn sync(&self) -> io::Result<()> {
+        self.versions.last().map_or(Ok(()), Version::sync)
+    }
+
+    /// Reads the highest version that was written whole, if any was.
+    pub(crate) fn read(&self) -> Result<Option<Contents>> {
+        for version in self.versions.iter().rev() {
+            let path = version.path();
+            let bytes = version.read().map_err(|it| Error::io(format_args!("read {path}"), &it))?;
+            let line_len = memchr::memchr(b'\n', &bytes).map_or(bytes.len(), |at| at + 1);
+            let (line, output) = bytes.split_at(line_len);
+            match SpooledReport::from_line(line) {
+                // Its output may be cut short, and the version before has all of it.
+                Ok(report) if version.is_part() && report.output.is_some() => {}
+                Ok(report) => return Ok(Some(Contents { report, output: output.to_vec() })),
+                Err(_) if version.is_part() => {}
+                Err(error) => {
+                    return Err(error.at(path).with_hint("correct the file, or delete it"));
+                }
+            }
         }
-        self.sync()?;
-        let whole = self.path.with_extension(WHOLE);
-        fs::rename(&self.path, &whole)?;
-        self.path = whole;
-        self.sync_folder()
+        Ok(None)
     }
 
-    /// `None` if someone else has the lock, or the file is gone.
-    pub(super) fn lock(path: &Utf8Path) -> io::Result<Option<Self>> {
-        let file = match File::open(path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            opened => opened?,
-        };
-        match file.try_lock() {
-            Ok(()) => Ok(path.try_exists()?.then(|| Self { path: path.to_owned(), file })),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error),
+    /// Durably removes the report from the spool.
+    pub(crate) fn remove(self) -> Result<()> {
+        self.remove_latest_with(Version::remove)
+    }
+
+    /// Removes the report, and saves a sync. A power loss may bring back its latest version.
+    pub(crate) fn remove_unsynced(self) -> Result<()> {
+        self.remove_latest_with(Version::remove_unsynced)
+    }
+
+    /// The older versions go first and durably, so that none of them can come to count.
+    fn remove_latest_with(self, remove: fn(&Version) -> io::Result<()>) -> Result<()> {
+        let Some((latest, older)) = self.versions.split_last() else { return Ok(()) };
+        let failed = |path, error| Error::io(format_args!("remove {path}"), &error);
+        for version in older {
+            version.remove().map_err(|error| failed(version.path(), error))?;
         }
+        remove(latest).map_err(|error| failed(latest.path(), error))
     }
-
-    pub(super) fn path(&self) -> &Utf8Path {
-        &self.path
-    }
-
-    pub(super) fn version(&self) -> u32 {
-        Name::of(&self.path).map_or(0, |name| name.version)
-    }
-
-    /// Whether its writer died before it had synced all of it.
-    pub(super) fn is_part(&self) -> bool {
-        self.path.extension() == Some(PART)
-    }
-
-    pub(super) fn read(&self) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        (&self.file).read_to_end(&mut bytes)?;
-        Ok(bytes)
-    }
-
-    pub(super) fn append(&self, bytes: &[u8]) -> io::Result<()> {
-        fault::perform(Op::Write(&self.path), || (&self.file).write_all(bytes))
-    }
-
-    pub(super) fn sync(&self) -> io::Result<()> {
-        fault::perform(Op::Sync(&self.path), || tsuiki_append::sync_data(&self.file))
-    }
-
-    /// Removes the file so that it stays away after a power loss.
-    pub(super) fn remove(&self) -> io::Result<()> {
-        self.remove_unsynced()?;
-        match self.sync_folder() {
-            // Someone has deleted the whole folder.
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-            synced => synced,
-        }
-    }
-
-    pub(super) fn remove_unsynced(&self) -> io::Result<()> {
-        match fs::remove_file(&self.path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-            removed => removed,
-        }
-    }
-
-    fn sync_folder(&self) -> io::Result<()> {
-        fault::perform(Op::SyncName(&self.path), || sync_name(&self.path))
-    }
-}
-
-impl Drop for SpoolFile {
-    fn drop(&mut self) {
-        // Closing is not enough: a child forked meanwhile has a copy of the descriptor.
-        let _ = self.file.unlock();
-    }
-}
-
-/// Makes `folder` and those above it, each private and durable, unless they are there.
-fn create_folder(folder: &Utf8Path) -> io::Result<()> {
-    let missing: Vec<_> = folder.ancestors().take_while(|it| !it.exists()).collect();
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)?;
-    missing.into_iter().try_for_each(sync_name)
 }

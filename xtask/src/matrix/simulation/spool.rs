@@ -9,7 +9,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use fastrand::Rng;
 use tsuiki_fault::{Hook, Op};
 use tsuiki_host::Home;
-use tsuiki_host::hand_in::{NewTask, Parcel, Spooled};
+use tsuiki_host::hand_in::{HandIn, NewTask, SpooledReport};
 
 use super::disk::{self, Disk, Image};
 use super::seam;
@@ -28,18 +28,18 @@ pub(super) fn run(seed: u64) -> Result<Tally> {
     let mut sent = Vec::new();
     for n in 0..random.usize(2..5) {
         let report = Sent::new(format!("t{n}"), random.usize(1..2000), &mut random);
-        let parcel = parcel(&report, &mut random);
+        let spooled = to_spool(&report, &mut random);
         // A sender that died before the spool had its report was promised nothing, and tries again.
         let mut is_spooled = false;
         while !is_spooled {
-            machine.call(&site, &mut random, || send(&site, &home, &parcel, &mut is_spooled))?;
+            machine.call(&site, &mut random, || send(&site, &home, &spooled, &mut is_spooled))?;
         }
         sent.push(report);
         if random.bool() {
             machine.call(&site, &mut random, || Ok(site.open()?.flush().map(drop)?))?;
         }
     }
-    // A kill between a removal and its sync lets the first power loss bring a file back.
+    // A removal that was not synced lets the first power loss bring a file back.
     for _ in 0..2 {
         site.check_delivered(&mut sent)?;
         let mut state = machine.state();
@@ -50,21 +50,21 @@ pub(super) fn run(seed: u64) -> Result<Tally> {
     Ok(Tally { reports: sent.len() as u64, schedules: 1, ..Tally::default() })
 }
 
-fn parcel(report: &Sent, random: &mut Rng) -> Parcel {
-    Parcel {
+fn to_spool(report: &Sent, random: &mut Rng) -> SpooledReport {
+    SpooledReport {
         task: report.task.clone(),
         register: Some(NewTask { title: "T".into(), session: None, target: None }),
         ok: report.ok,
         summary: Some(report.body.clone()),
         unless_last: random.bool(),
-        ..Parcel::default()
+        ..SpooledReport::default()
     }
 }
 
-fn send(site: &Site, home: &Home, parcel: &Parcel, is_spooled: &mut bool) -> Result<()> {
-    let spooled = Spooled::new(home, parcel.clone());
+fn send(site: &Site, home: &Home, report: &SpooledReport, is_spooled: &mut bool) -> Result<()> {
+    let hand_in = HandIn::begin(home, report.clone());
     *is_spooled = true;
-    spooled.hand_in(&site.open()?)?;
+    hand_in.finish(&site.open()?)?;
     Ok(())
 }
 

@@ -215,14 +215,14 @@ fn an_error_between_notices_that_touch_it_is_a_failure_in_its_own_words() {
             format!("Failed: {event}  \r\nBye."),
         ] {
             assert_eq!(read_text(tool, &output), ("Quota".into(), false), "{output}");
-            assert_eq!(failure_among(tool, "A notice.", &output).unwrap().text, "Quota");
+            assert_eq!(failure_in_stderr(tool, "A notice.", &output).unwrap().text, "Quota");
         }
     }
     let done = json!({"response": "Done."});
     let quoted = format!("{done}\nA server said {}, and was skipped.", json!({"error": error}));
     assert_eq!(read_text(Gemini, &quoted), ("Done.".into(), true));
     assert_eq!(
-        failure_among(Gemini, &done.to_string(), &json!({"error": error}).to_string()),
+        failure_in_stderr(Gemini, &done.to_string(), &json!({"error": error}).to_string()),
         None
     );
 }

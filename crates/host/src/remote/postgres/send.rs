@@ -11,7 +11,7 @@ use crate::message::draft::Draft;
 use crate::message::outcome::Completed;
 use crate::message::report::{Report, State};
 use crate::message::task::AddTask;
-use crate::spool::Parcel;
+use crate::spool::SpooledReport;
 use crate::{Code, Result};
 
 impl Connection {
@@ -39,16 +39,16 @@ impl Connection {
         sent.into_iter().map(finish).collect()
     }
 
-    /// Completes the task of `parcel`, and registers it first if need be.
-    pub(super) fn send_parcel(
+    /// Completes the task of `report`, and registers it first if need be.
+    pub(super) fn send_spooled(
         &self,
-        parcel: &Parcel,
+        report: &SpooledReport,
         draft: Draft<'_>,
     ) -> Result<Option<Completed>> {
-        let send = || self.send(&draft, parcel.unless_last, self.wait);
-        let answer = match (send(), &parcel.register) {
+        let send = || self.send(&draft, report.unless_last, self.wait);
+        let answer = match (send(), &report.register) {
             (Err(error), Some(new)) if error.code == Code::TaskNotFound => {
-                match self.register(&AddTask::of_parcel(&parcel.task, new)) {
+                match self.register(&AddTask::of_spooled(&report.task, new)) {
                     Err(error) if error.code != Code::TaskConflict => return Err(error),
                     // After a conflict, the task that someone else has registered will do.
                     _ => send()?,

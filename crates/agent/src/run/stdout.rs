@@ -1,15 +1,14 @@
-//! Passing a command's output on, while it is recorded.
+//! Passing a command's standard output on, while it is recorded.
 
 use std::io::{self, Read, Write};
+use std::ops::ControlFlow;
 use std::process::Stdio;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use super::record::{FLUSH_EVERY, Record};
+use super::pipe::{LINGER_TIME, for_each_chunk};
+use super::recorder::{Recorder, SYNC_EVERY};
 
-/// A process that the command left behind may keep the pipe open for ever. So after the command
-/// has ended, more output is awaited only this long.
-const LINGER_TIME: Duration = Duration::from_millis(500);
 /// The most output that is taken after the command has ended.
 const LINGER_BYTES: usize = 4 << 20;
 
@@ -18,10 +17,10 @@ enum Event {
     Exit,
 }
 
-/// Gives `source` to `record` and copies it to `output`, while `wait` waits for the process that writes
+/// Gives `source` to `recorder` and copies it to `output`, while `wait` waits for the process that writes
 /// it. Returns what `wait` does.
-pub(super) fn relay<T: Send>(
-    record: &mut Record,
+pub(super) fn tee<T: Send>(
+    recorder: &mut Recorder,
     source: impl Read + Send + 'static,
     output: &mut dyn Write,
     wait: impl FnOnce() -> T + Send,
@@ -29,7 +28,12 @@ pub(super) fn relay<T: Send>(
     let (sender, events) = mpsc::sync_channel(8);
     let exit_sender = sender.clone();
     // Not scoped, since nothing can interrupt its read.
-    std::thread::spawn(move || send_output(source, &sender));
+    std::thread::spawn(move || {
+        for_each_chunk(source, |bytes| match sender.send(Event::Output(bytes.to_vec())) {
+            Ok(()) => ControlFlow::Continue(()),
+            Err(_) => ControlFlow::Break(()),
+        });
+    });
     let waited = std::thread::scope(|scope| {
         let waiter = scope.spawn(move || {
             let waited = wait();
@@ -38,12 +42,12 @@ pub(super) fn relay<T: Send>(
             waited
         });
         loop {
-            match events.recv_timeout(FLUSH_EVERY) {
-                Ok(Event::Output(bytes)) => take(record, &bytes, output),
+            match events.recv_timeout(SYNC_EVERY) {
+                Ok(Event::Output(bytes)) => record_and_show(recorder, &bytes, output),
                 Ok(Event::Exit) | Err(RecvTimeoutError::Disconnected) => break,
                 Err(RecvTimeoutError::Timeout) => {}
             }
-            record.catch_up();
+            recorder.catch_up();
         }
         waiter.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     });
@@ -55,14 +59,14 @@ pub(super) fn relay<T: Send>(
         let Ok(Event::Output(bytes)) = events.recv_timeout(time_left) else { break };
         time_left = time_left.saturating_sub(start.elapsed());
         bytes_left = bytes_left.saturating_sub(bytes.len());
-        take(record, &bytes, output);
+        record_and_show(recorder, &bytes, output);
     }
     waited
 }
 
-/// Keeps `bytes` before it shows them, so that nothing is seen and then lost.
-fn take(record: &mut Record, bytes: &[u8], output: &mut dyn Write) {
-    record.push(bytes);
+/// Records `bytes` before it shows them, so that nothing is seen and then lost.
+fn record_and_show(recorder: &mut Recorder, bytes: &[u8], output: &mut dyn Write) {
+    recorder.push(bytes);
     // A reader that went away is no reason to lose the report.
     let _ = output.write_all(bytes).and_then(|()| output.flush());
 }
@@ -90,20 +94,5 @@ pub(super) fn roomy_pipe() -> io::Result<(Stdio, impl Read + Send + 'static)> {
         }
         // Here Node waits until a pipe has taken all.
         _ => io::pipe().map(|(reader, writer)| (writer.into(), reader)),
-    }
-}
-
-/// Sends all that `source` gives, until it ends or nobody listens.
-fn send_output(mut source: impl Read, sender: &mpsc::SyncSender<Event>) {
-    let mut buffer = vec![0; 64 << 10];
-    loop {
-        let len = match source.read(&mut buffer) {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-            Ok(0) | Err(_) => return,
-            Ok(len) => len,
-        };
-        if sender.send(Event::Output(buffer[..len].to_vec())).is_err() {
-            return;
-        }
     }
 }

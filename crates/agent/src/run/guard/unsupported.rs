@@ -1,4 +1,4 @@
-//! Where there are no mounts.
+//! The stand-in for systems other than Linux, where there are no read-only mounts.
 
 use std::process::Command;
 
@@ -6,7 +6,7 @@ use camino::Utf8Path;
 
 use super::{Plan, Unavailable};
 
-/// There is never one.
+/// A type with no values, since [`Mounts::new`] always fails.
 pub(in crate::run) enum Mounts {}
 
 impl Mounts {

@@ -6,9 +6,9 @@ use tsuiki_core::{Encoding, Meta};
 
 use crate::{Error, Result};
 
-/// All that it takes to file a report, with no word from its sender.
+/// All that it takes to file a report once its sender has gone.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Parcel {
+pub struct SpooledReport {
     /// The task's id.
     pub task: String,
     /// What to register if there is no such task.
@@ -64,7 +64,7 @@ pub struct Output {
     pub encoding: Encoding,
 }
 
-impl Parcel {
+impl SpooledReport {
     pub(super) fn to_line(&self) -> Vec<u8> {
         let mut line = serde_json::to_vec(self).expect("it has only text, numbers and flags");
         line.push(b'\n');
@@ -80,8 +80,8 @@ impl Parcel {
 }
 
 /// Leaves out the text, so that no log can pick it up.
-impl std::fmt::Debug for Parcel {
+impl std::fmt::Debug for SpooledReport {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Parcel").field("task", &self.task).finish_non_exhaustive()
+        f.debug_struct("SpooledReport").field("task", &self.task).finish_non_exhaustive()
     }
 }
