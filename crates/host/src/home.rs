@@ -15,7 +15,7 @@ pub(crate) mod relay_id;
 mod remote;
 mod render;
 mod spool;
-mod zone;
+pub(crate) mod zone;
 
 use std::{fs, io};
 

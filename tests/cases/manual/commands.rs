@@ -225,6 +225,6 @@ fn steps(page: &str) -> Vec<Step> {
 
 /// The lines of `text`, without times and without spaces at their ends.
 fn timeless(text: &str) -> Vec<String> {
-    let time = Regex::new(r"20\d\d-?\d\d-?\d\d(T[\d:]+Z)?").unwrap();
+    let time = Regex::new(r"20\d\d-?\d\d-?\d\d(T[\d:]+Z| \d\d:\d\d)?").unwrap();
     time.replace_all(text, "TIME").lines().map(|line| line.trim_end().to_owned()).collect()
 }

@@ -10,6 +10,7 @@ use tsuiki_store::{Cause, VersionId};
 use super::diagnosis::unified_diff;
 use crate::context::Context;
 use crate::home::Target;
+use crate::home::zone::local_time;
 use crate::{Error, Result};
 
 /// For how many seconds `status` mentions an undo or a loss of lines.
@@ -126,7 +127,7 @@ pub(crate) fn mishaps_since(
 }
 
 fn warning(cx: &Context<'_>, target: &Target, version: &Version) -> Option<String> {
-    let (path, at) = (&target.path, version.at);
+    let (path, at) = (&target.path, local_time(version.at));
     let show =
         |id: VersionId| cx.home().command(&["history", path.as_str(), "--diff", &id.to_string()]);
     match (version.cause, version.lines.gone) {

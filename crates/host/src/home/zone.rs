@@ -37,6 +37,17 @@ impl Zone {
     }
 }
 
+/// `at` by the machine's clock, as in `2026-12-25 09:30`. Times are shown to a person in this form.
+pub(crate) fn local_time(at: Timestamp) -> String {
+    in_local_zone(at).strftime("%Y-%m-%d %H:%M").to_string()
+}
+
+pub(crate) fn in_local_zone(at: Timestamp) -> jiff::ZonedDateTime {
+    jiff::Timestamp::from_second(at.unix())
+        .unwrap_or_default()
+        .to_zoned_datetime(TimeZone::system())
+}
+
 impl FromStr for Zone {
     type Err = UnknownZone;
 

@@ -7,6 +7,8 @@ use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use tsuiki_core::{Period, Timestamp};
 
+use crate::home::zone::{in_local_zone, local_time};
+
 /// A day (`2026-12-25`), a time on it (`2026-12-25 09:30`), or a time ago (`2h`). Without an
 /// offset, as RFC 3339 has it, days and times are those of the local zone.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
@@ -32,12 +34,12 @@ pub struct MomentError;
 impl Moment {
     /// The local day on which `time` falls.
     pub fn day_of(time: Timestamp) -> Self {
-        Self(Written::Day(zoned(time).date()))
+        Self(Written::Day(in_local_zone(time).date()))
     }
 
     /// Its first minute by the local clock, as in `2026-12-25 09:30`.
     pub fn local_time(self) -> String {
-        zoned(self.start()).strftime("%Y-%m-%d %H:%M").to_string()
+        local_time(self.start())
     }
 
     /// Its first second.
@@ -63,14 +65,8 @@ impl Moment {
     }
 }
 
-fn zoned(time: Timestamp) -> jiff::ZonedDateTime {
-    jiff::Timestamp::from_second(time.unix())
-        .unwrap_or_default()
-        .to_zoned_datetime(TimeZone::system())
-}
-
 fn today() -> Date {
-    zoned(SystemTime::now().into()).date()
+    in_local_zone(SystemTime::now().into()).date()
 }
 
 fn local(time: DateTime) -> Timestamp {

@@ -3,6 +3,8 @@
 mod reply;
 mod request;
 
+use std::collections::HashSet;
+
 pub use reply::{Accepted, Restored, Verified, Versions};
 pub use request::{History, Restore, TargetPath, Verify};
 use tsuiki_core::ReportId;
@@ -97,7 +99,8 @@ impl Host {
         Ok(Accepted { path: target.file(), changed, dropped, hint, delivery })
     }
 
-    /// Delivers what is held after a restore, and puts both in a reply.
+    /// Delivers what is held after a restore, and puts both in a reply. `held` lists the reports
+    /// that were held before the restore.
     pub(crate) fn finish_restore(
         &self,
         cx: &Context<'_>,
@@ -106,8 +109,12 @@ impl Host {
         done: Restoration,
     ) -> Result<Restored> {
         let Restoration { mended, copies, kept, warnings } = done;
-        let delivery =
-            flush::flush_with(cx, target.destination(), held, kept.as_deref().unwrap_or_default())?;
+        // The restore has queued its recovered text, and the reports saved since an earlier version.
+        // Nobody was told that those were held, so they are not counted as held reports that were saved.
+        let was_held = HashSet::<_>::from_iter(held);
+        let mut queued = cx.store().pending().held_for(Some(target.destination()))?;
+        queued.retain(|report| !was_held.contains(report));
+        let delivery = flush::flush_with(cx, target.destination(), held, &queued)?;
         let mut delivery = Flushed::new(delivery, self.home());
         delivery.warnings.extend(warnings);
         let mut copies = copies.into_iter();
