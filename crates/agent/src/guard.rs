@@ -11,7 +11,7 @@ use camino::Utf8Path;
 use copies::Copies;
 use serde::{Deserialize, Serialize};
 
-use tsuiki_host::undo::{NewText, Snapshot, Undone};
+use tsuiki_host::undo::{Snapshot, TakenOut, Undone};
 use tsuiki_host::{Home, Host, Result};
 
 /// The destinations, their rotated files and their copies in other work trees, at one moment.
@@ -73,11 +73,11 @@ impl Baseline {
 fn describe(Undone { path, result }: &Undone) -> String {
     let put_back = format!("{path} was changed, and has been put back");
     match result {
-        Ok(NewText::Absent) => put_back,
-        Ok(NewText::Kept) => {
+        Ok(TakenOut::Nothing) => put_back,
+        Ok(TakenOut::Filed) => {
             format!("{put_back}; the text that was written to it is kept as a report")
         }
-        Ok(NewText::Stored(command)) => {
+        Ok(TakenOut::OnlyInHistory(command)) => {
             format!("{put_back}; {command} shows what was written to it")
         }
         Err(error) => format!("{path} was changed, and could not be put back: {error}"),

@@ -22,26 +22,26 @@ pub struct Error {
     /// The next step.
     pub hint: String,
     #[serde(skip)]
-    source: Source,
+    source: Underlying,
 }
 
 /// The error behind an [`Error`]. It is never changed, and takes no part in comparisons.
 #[derive(Debug, Default)]
-struct Source(AssertUnwindSafe<Option<Arc<dyn std::error::Error + Send + Sync>>>);
+struct Underlying(AssertUnwindSafe<Option<Arc<dyn std::error::Error + Send + Sync>>>);
 
-impl Clone for Source {
+impl Clone for Underlying {
     fn clone(&self) -> Self {
         Self(AssertUnwindSafe(self.0.0.clone()))
     }
 }
 
-impl PartialEq for Source {
+impl PartialEq for Underlying {
     fn eq(&self, _: &Self) -> bool {
         true
     }
 }
 
-impl Eq for Source {}
+impl Eq for Underlying {}
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -62,7 +62,7 @@ impl Error {
             code: code.into(),
             message: message.to_string(),
             hint: hint.to_string(),
-            source: Source::default(),
+            source: Underlying::default(),
         }
     }
 
@@ -82,7 +82,7 @@ impl Error {
         self,
         source: impl Into<Box<dyn std::error::Error + Send + Sync>>,
     ) -> Self {
-        Self { source: Source(AssertUnwindSafe(Some(source.into().into()))), ..self }
+        Self { source: Underlying(AssertUnwindSafe(Some(source.into().into()))), ..self }
     }
 
     /// The reply that stands for this error: `{"error":{"code","message","hint"}}`.
@@ -94,7 +94,7 @@ impl Error {
         Self::new(Code::RequestInvalid, message, hint)
     }
 
-    /// Trouble with a destination. A caller who knows more adds the next step.
+    /// An error with a destination, to which a caller that knows more adds the hint.
     pub(crate) fn without_hint(reason: Reason, message: impl fmt::Display) -> Self {
         Self::new(reason, message, "")
     }

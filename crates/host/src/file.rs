@@ -1,8 +1,13 @@
 //! The only code that writes a report file. `docs/design/protocol.md` numbers the steps.
 //!
-//! There are two ways to write: [`append`] adds entries at the end, and [`rewrite`] makes the file a
-//! stored version. Both start under the destination's [`lock`], and [`reconcile`] first stores and
-//! judges whatever else is on the disk. The other modules are made of these four.
+//! There are two ways to write: [`append`] adds entries at the end, and [`rewrite`] makes the file
+//! a stored version. Both start under the destination's [`lock`], and [`reconcile`] first stores
+//! and judges whatever else is on the disk. The other modules are made of these four.
+//!
+//! A file's *head* is the version that it should have, and the file is *sound* while it does. A
+//! version is a list of *spans* of the *tape*, which holds all stored text of a destination. A
+//! report is *held* while it waits to be appended, and *away* while git has it on another branch or
+//! in a stash.
 
 pub(crate) mod accept;
 pub(crate) mod append;

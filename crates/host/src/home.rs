@@ -2,8 +2,8 @@
 
 pub(crate) mod backup;
 mod config;
+mod config_edit;
 mod default;
-mod draft;
 pub(crate) mod files;
 pub(crate) mod high_water;
 mod hints;
@@ -25,7 +25,7 @@ use tsuiki_core::Digest;
 
 pub(crate) use self::config::Config;
 pub use self::config::{OnChange, Target, Titles};
-pub(crate) use self::draft::{Draft, Settings};
+pub(crate) use self::config_edit::{ConfigEdit, Settings};
 pub use self::mask::Masking;
 pub(crate) use self::open::{OpenHome, PooledStore, locked};
 pub(crate) use self::progress::Pass;
@@ -169,8 +169,8 @@ impl Home {
         path
     }
 
-    /// This home's folder in the user's state folder, for what must not share the home's fate.
-    /// It need not exist.
+    /// This home's folder in the user's state folder. It holds what must survive when the home is
+    /// lost, full or put back from a backup. It need not exist.
     pub(crate) fn annex(&self) -> Option<Utf8PathBuf> {
         let folders = etcetera::choose_base_strategy().ok()?;
         let state = folders.state_dir().unwrap_or_else(|| folders.cache_dir());
@@ -210,7 +210,7 @@ impl Home {
     /// Sets aside room enough to record a few outcomes once the disk is full.
     pub(crate) fn keep_reserve(&self) {
         let path = self.path.join(RESERVE);
-        // Digests, which a file system that compresses cannot shrink.
+        // The content is digests, which a file system that compresses cannot shrink.
         let noise = (0..6144_u32).flat_map(|number| Digest::of(&number.to_le_bytes()).0);
         if !path.exists() && fs::write(&path, Vec::from_iter(noise)).is_err() {
             self.release_reserve();
@@ -237,7 +237,8 @@ pub fn real_path(path: &Utf8Path) -> Result<Utf8PathBuf> {
     resolve().map_err(|error| Error::io(format_args!("resolve {path:?}"), &error))
 }
 
-/// On Windows the home inherits its access rules, which in a user's profile admit that user only.
+/// Closes `path` to other users. On Windows nothing is changed: the home inherits its access rules,
+/// which in a user's profile admit that user only.
 pub(crate) fn keep_private(path: &Utf8Path) -> io::Result<()> {
     cfg_select! {
         unix => {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use tsuiki_core::Text;
 use tsuiki_core::change::{self, Action, Edits, GitFacts, Occasion, compare, decide, keeps_lines};
 use tsuiki_git::Tracked;
-use tsuiki_host::undo::{InGit, NewText, Snapshot};
+use tsuiki_host::undo::{InGit, Snapshot, TakenOut};
 use tsuiki_host::{Code, Error, Host, Result};
 
 use crate::git::{WorkTrees, is_at_work};
@@ -108,7 +108,7 @@ fn list(originals: &[(Utf8PathBuf, InGit)]) -> Vec<WorkTreeCopy> {
 
 impl WorkTreeCopy {
     /// Makes it what its commit has. `None` if the change was git's, or git is still at work.
-    pub(super) fn put_back(&self, host: &Host) -> Result<Option<NewText>> {
+    pub(super) fn put_back(&self, host: &Host) -> Result<Option<TakenOut>> {
         let path = &self.path;
         // Its work tree may be gone, or half made.
         let Ok(tracked) = Tracked::of(path, self.settings.encoding) else { return Ok(None) };
@@ -145,11 +145,11 @@ impl WorkTreeCopy {
         let working = working.unwrap_or_default();
         let new_text =
             match change::new_text(committed, Text::new(&working, self.settings.encoding), &[])? {
-                change::NewText::Text(text) if text.trim().is_empty() => NewText::Absent,
+                change::NewText::Text(text) if text.trim().is_empty() => TakenOut::Nothing,
                 change::NewText::Text(text) => {
                     // This comes first, so that the text is never in neither place.
                     host.keep_text(&self.original, &text, &format!("{path} {:?}", self.stamp))?;
-                    NewText::Kept
+                    TakenOut::Filed
                 }
                 change::NewText::Unusable(why) => {
                     let hint = "save what you need from it, then use `git restore`";

@@ -35,6 +35,7 @@ pub(crate) fn accept(file: &mut Locked<'_>) -> Result<Acceptance> {
         finished => finished?,
     }
     if file.state.redacting {
+        // This fails, and says how to finish the redaction.
         return reconcile::inspect(file, Depth::Quick).map(|()| done);
     }
 
@@ -47,9 +48,10 @@ pub(crate) fn accept(file: &mut Locked<'_>) -> Result<Acceptance> {
         || repair::shared_with(file, &head, &disk)?.start < head.size();
     if done.changed {
         if let Some(repo) = &mut repo {
-            // Reports that git took to another branch are not the person's to drop.
+            // Follow git first, so that reports which only went to another branch do not count as
+            // dropped.
             follow::catch_up_with_git(file, repo)?;
-            repo.vet();
+            repo.mark_checked();
             repo.note_judged(file)?;
         }
         done.warnings.extend(generation::renew(file)?);
@@ -78,7 +80,7 @@ pub(crate) fn accept(file: &mut Locked<'_>) -> Result<Acceptance> {
     Ok(done)
 }
 
-/// Returns the reports that this drops.
+/// Makes the text of `disk` the head, and returns the reports that the file thereby no longer has.
 fn move_head(file: &mut Locked<'_>, disk: &Disk) -> Result<Vec<ReportId>> {
     let old = file.state.head.spans.clone();
     let shared = repair::shared_with(file, &old, disk)?;
@@ -104,7 +106,8 @@ fn move_head(file: &mut Locked<'_>, disk: &Disk) -> Result<Vec<ReportId>> {
         state.unsynced = None;
         Ok(())
     })?;
-    // One whose title was edited is no longer known as the store's own, but is still there.
+    // An entry whose title was edited is no longer recognised as this store's, but the file still
+    // has it.
     dropped.retain(|report| change.entries.missing.iter().any(|key| key.report == *report));
     Ok(dropped)
 }

@@ -128,13 +128,13 @@ pub(super) fn unified_diff(old: Text<'_>, new: Text<'_>, names: [&str; 2]) -> Re
         let (Ok(decoded) | Err(decoded)) = text.encoding().decode(&bytes);
         Ok::<_, std::io::Error>(decoded.into_owned())
     };
-    let hunks = unified(&window(old)?, &window(new)?, old.slice(0..start).line_ends()? as usize);
+    let hunks = hunks_of(&window(old)?, &window(new)?, old.slice(0..start).line_ends()? as usize);
     let note = if is_partial { "[the diff stops after 1 MiB]\n" } else { "" };
     Ok(format!("--- {}\n+++ {}\n{hunks}{note}", names[0], names[1]))
 }
 
 /// The hunks for two texts that begin after `skipped` lines of their files.
-fn unified(old: &str, new: &str, skipped: usize) -> String {
+fn hunks_of(old: &str, new: &str, skipped: usize) -> String {
     let diff = similar::TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(old, new);
     let mut out = String::new();
     for hunk in diff.grouped_ops(CONTEXT_LINES) {

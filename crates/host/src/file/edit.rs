@@ -11,10 +11,13 @@ use super::lock::Locked;
 use super::{found, generation, head};
 use crate::Result;
 
-/// Makes the file, which is stored as `spans` and differs by `change`, the head. The reports whose
-/// entries have vanished whole are appended again, as when an editor saves a buffer from before them.
-/// In git that is left to the search of the branches, so that a committed entry stays out.
-pub(super) fn keep(
+/// Makes the edited file the head. It is stored as `spans`, and differs from the old head by
+/// `change`.
+///
+/// Reports whose entries have vanished whole are appended again, since an editor may have saved a
+/// buffer from before them. In git they are first looked for on the branches, so that one which was
+/// committed and then deleted stays out.
+pub(super) fn adopt(
     file: &mut Locked<'_>,
     repo: Option<&mut Repository<'_>>,
     disk: &Disk,
@@ -23,22 +26,21 @@ pub(super) fn keep(
 ) -> Result<()> {
     let old = file.state.head.spans.clone();
     let mut vanished = Spans::default();
-    // A store that has missed an `accept` or a redaction must not undo it.
+    // If the store is an older backup, the entries may have gone by an `accept` or a redaction, and
+    // must not come back.
     if generation::is_latest(file) && !file.target.is_rotated() {
-        for range in
-            vanished_entries(file.text(&file.stored(&old)), disk.text(), &change.entries.missing)?
-        {
+        let before = file.stored(&old);
+        for range in vanished_entries(file.text(&before), disk.text(), &change.entries.missing)? {
             vanished = vanished.followed_by(&old.slice(range));
         }
     }
     let returning = file.tape().reports_in(&vanished)?;
     let mut lost = change.lost;
-    if !returning.is_empty() && !is_committed(file, repo.as_deref(), &vanished)? {
-        lost = lost.saturating_sub(count_lacking(
-            file.text(&file.stored(&vanished)),
-            &[disk.text()],
-            Likeness::Letters,
-        )?);
+    if !returning.is_empty() && !is_any_committed(file, repo.as_deref(), &vanished)? {
+        // The lines of entries that come back are not lost.
+        let text = file.stored(&vanished);
+        let coming_back = count_lacking(file.text(&text), &[disk.text()], Likeness::Letters)?;
+        lost = lost.saturating_sub(coming_back);
     }
     let lines = LineCounts { gone: change.net_loss(lost), ..found::counts(change) };
 
@@ -48,14 +50,13 @@ pub(super) fn keep(
         if !returning.is_empty() {
             repo.expect_away();
         }
-        repo.judged()
+        repo.judged_memory()
     });
     file.update(|file, state| {
         file.tape().expect_entries(&spans.without(&old))?;
         let version = file.versions().add(Some(state.head.id), Cause::Edit, spans, lines)?;
-        for report in
-            head::replace(file, state, version)?.into_iter().filter(|it| returning.contains(it))
-        {
+        let dropped = head::replace(file, state, version)?;
+        for report in dropped.into_iter().filter(|it| returning.contains(it)) {
             match memory {
                 Some(_) => file.store().pending().set_away(report, None)?,
                 None => file.store().pending().hold_again(report)?,
@@ -69,7 +70,11 @@ pub(super) fn keep(
 }
 
 /// Whether the checked-out commit has any of the entries in `spans`.
-fn is_committed(file: &Locked<'_>, repo: Option<&Repository<'_>>, spans: &Spans) -> Result<bool> {
+fn is_any_committed(
+    file: &Locked<'_>,
+    repo: Option<&Repository<'_>>,
+    spans: &Spans,
+) -> Result<bool> {
     let Some(committed) = repo.map_or(Ok(None), Repository::committed)? else { return Ok(false) };
     let stored = file.stored(spans);
     let keys = file

@@ -22,7 +22,8 @@ pub fn suggest_encoding(head: &[u8]) -> Option<Encoding> {
     guessed.name().parse().ok()
 }
 
-/// Reads the head once for each encoding that it is configured to have, and after a change that is not in it.
+/// Checks the head's encoding, unless that is known. It is unknown at first, after the setting has
+/// changed, and after an edit that brought stray bytes.
 pub(super) fn check(file: &mut Locked<'_>, disk: &Disk) -> Result<()> {
     if !file.state.is_checked {
         read_as_text(file, disk)?;

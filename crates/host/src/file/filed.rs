@@ -20,15 +20,15 @@ impl FiledEntries {
     /// Reads all of those files. One that is missing has no entries.
     pub(crate) fn read(cx: &Context<'_>, target: &Target) -> Result<Self> {
         let mut filed = Self::default();
-        // Under the lock, so that no rotation moves entries from a file to come to one that was read.
+        // The lock keeps a rotation from moving entries to a dated file that this would miss.
         with_lock(cx, target, |file| {
             filed.add_file(target)?;
             for sibling in dated_siblings(&[target.file()]) {
                 filed.add_file(&target.rotated(&sibling.path)?)?;
             }
             if let Some(repo) = Repository::of(file)? {
-                for blob in repo.tracked()?.branch_versions()? {
-                    filed.add(file.text(&repo.read(&blob)?))?;
+                for blob in repo.branch_versions()? {
+                    filed.add(file.text(&blob?))?;
                 }
             }
             Ok(())

@@ -13,8 +13,10 @@ use super::lock::Locked;
 use super::{found, generation, head, keep};
 use crate::Result;
 
-/// Makes the head what git has checked out unnoticed, so that no restore brings back the branch that
-/// was left. If git's commits dropped text, their version is only returned.
+/// If git has checked out another version since the last look, makes that the head. Otherwise a
+/// restore would bring back the text of the branch that was left.
+///
+/// If git's commits dropped text, the head stays, and git's version is returned instead.
 pub(super) fn catch_up_with_git(
     file: &mut Locked<'_>,
     repo: &mut Repository<'_>,
@@ -29,8 +31,10 @@ pub(super) fn catch_up_with_git(
     follow(file, repo, spans, &change, gone, None).map(|()| None)
 }
 
-/// Files the notes that the head has beyond git's version `spans`, for when git has replaced a damaged file. It
-/// was the damage that took that text, and not anyone's command to git.
+/// Files as a report the uncommitted notes that the head has beyond git's version `spans`.
+///
+/// This is for when git has replaced a damaged file. The damage took those notes, so nobody chose
+/// to discard them.
 pub(super) fn keep_uncommitted_text(
     file: &Locked<'_>,
     repo: &Repository<'_>,
@@ -40,17 +44,19 @@ pub(super) fn keep_uncommitted_text(
     let in_git = Vec::from_iter(in_git.iter().map(|blob| blob as &dyn Source));
     let (mut notes, mut checked_out) = (file.state.head.clone(), file.state.head.clone());
     checked_out.spans = spans.clone();
-    // Reports come back by themselves, and a difference in older text is an edit or a redaction.
+    // Only other text at the end counts: reports are appended again anyway, and a difference in
+    // older text is an edit or a redaction.
     let head = &file.state.head.spans;
     let start = file.text(&file.stored(head)).line_start(spans.size().min(head.size()))?;
     notes.spans = Spans::default();
     for range in file.tape().other_text(head)?.into_iter().filter(|range| range.end > start) {
         notes.spans = notes.spans.followed_by(&head.slice(range.start.max(start)..range.end));
     }
-    keep::keep(file, &[notes], &checked_out, &in_git).map(drop)
+    keep::file_new_text(file, &[notes], &checked_out, &in_git).map(drop)
 }
 
-/// Makes `spans`, which git wrote, the head. With a `disk`, the file starts with them. `gone` counts the lines that git has nowhere.
+/// Makes `spans`, which git wrote, the head. `disk` is given if the file starts with them. `gone`
+/// counts the lines of the old head that git has nowhere.
 pub(super) fn follow(
     file: &mut Locked<'_>,
     repo: &mut Repository<'_>,
@@ -62,11 +68,11 @@ pub(super) fn follow(
     let edges = disk.map(|disk| disk.edges_up_to(spans.size())).transpose()?;
     let Removal { gone, is_archived } = facts::removal(file, repo, &spans, change, gone)?;
     let lines = LineCounts { gone, ..found::counts(change) };
-    repo.vet();
+    repo.mark_checked();
     repo.expect_away();
-    let memory = repo.judged();
+    let memory = repo.judged_memory();
     file.update(|file, state| {
-        // git has vouched for this version, whatever the store has missed.
+        // The head is now what git has, so it no longer matters if the store is an older backup.
         (state.git, state.generation) = (memory, generation::latest(file));
         if spans == state.head.spans {
             return Ok(());

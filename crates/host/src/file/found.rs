@@ -38,7 +38,8 @@ pub(super) fn store_other(file: &Locked<'_>, text: Text<'_>) -> Result<Spans> {
     Ok(file.tape().store_file(text, head, shared, &mut |_| ())?.spans)
 }
 
-/// Makes sure that the store has the file as a version, and returns that. `None` stands for no file.
+/// Makes sure that the store has the file as a version, and returns that version. Without a `disk`,
+/// the file is recorded as deleted.
 pub(super) fn store(file: &mut Locked<'_>, disk: Option<&Disk>) -> Result<Version> {
     let last = file.last_seen()?;
     let spans = match disk {
@@ -55,8 +56,8 @@ pub(super) fn store(file: &mut Locked<'_>, disk: Option<&Disk>) -> Result<Versio
     add(file, spans, disk.is_none().then_some(Cause::Delete))
 }
 
-/// Makes `spans` the version that the file was last seen to have. Without a `cause`, the change says
-/// what it was.
+/// Makes `spans` the version that the file was last seen to have. Without a `cause`, it is told
+/// from how the text changed.
 pub(super) fn add(file: &mut Locked<'_>, spans: Spans, cause: Option<Cause>) -> Result<Version> {
     let last = file.last_seen()?;
     if spans == last.spans && cause.is_none_or(|cause| cause == last.cause) {
@@ -72,6 +73,11 @@ pub(super) fn add(file: &mut Locked<'_>, spans: Spans, cause: Option<Cause>) -> 
     file.last_seen()
 }
 
+/// Records `spans`, which git has, as a version beside the head. The file's state stays as it is.
+pub(super) fn add_from_git(file: &Locked<'_>, spans: Spans) -> Result<Version> {
+    Ok(file.versions().add(Some(file.state.head.id), Cause::Git, spans, LineCounts::default())?)
+}
+
 /// Compares two stored texts.
 pub(super) fn between(file: &Locked<'_>, old: &Spans, new: &Spans) -> Result<Change> {
     Ok(compare(file.text(&file.stored(old)), file.text(&file.stored(new)))?)
@@ -81,7 +87,7 @@ pub(super) fn counts(change: &Change) -> LineCounts {
     LineCounts { added: change.added, lost: change.lost, gone: 0 }
 }
 
-pub(super) fn cause_of(change: &Change) -> Cause {
+fn cause_of(change: &Change) -> Cause {
     match change {
         Change { is_append: true, .. } => Cause::Append,
         Change { is_overwrite: true, .. } => Cause::Overwrite,
@@ -101,7 +107,7 @@ pub(super) fn since_head(file: &Locked<'_>) -> Result<Vec<Version>> {
     Ok(versions)
 }
 
-/// Why a file that was last seen with this `fingerprint`, or not at all, cannot take reports.
+/// The error for a file that differs from its head. Without a `fingerprint`, the file is gone.
 pub(super) fn damage(file: &Locked<'_>, fingerprint: Option<Fingerprint>) -> Error {
     let (path, head) = (&file.target.path, file.state.head.spans.size());
     let damage = match fingerprint.map(Fingerprint::size) {

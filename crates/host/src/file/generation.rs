@@ -1,7 +1,9 @@
-//! Knowing that a file was given another history than the one in this store.
+//! Noticing that the store is a backup from before a file's history was replaced.
 //!
-//! Whatever replaces a file's history on purpose leaves a new number in the user's state folder, and
-//! the store keeps it too. A backup of the store that is put back then has an older one.
+//! `accept`, `restore --to`, `rotate` and `redact` replace a history on purpose. Each first draws a
+//! random number, the *generation*, and writes it both to the store and to the user's state folder.
+//! If the two differ later, the store has missed that command, and must not restore the file
+//! unasked.
 
 use std::{fs, io};
 
@@ -23,13 +25,13 @@ pub(super) fn latest(file: &Locked<'_>) -> Option<i64> {
     fs::read_to_string(path(file)?).ok()?.parse().ok()
 }
 
-/// Whether the store knows of no less than the state folder does.
+/// Whether the store has the generation that the state folder has.
 pub(super) fn is_latest(file: &Locked<'_>) -> bool {
     latest(file).is_none_or(|latest| file.state.generation == Some(latest))
 }
 
-/// Call this before the file's history is replaced. Failing to leave the number stops nothing, and
-/// gives a warning where it matters.
+/// Starts a new generation. Call it before the file's history is replaced. If the state folder
+/// cannot be written the command goes on, and gets a warning if `on_change` could later undo it.
 pub(super) fn renew(file: &mut Locked<'_>) -> Result<Option<String>> {
     let Some(path) = path(file) else { return Ok(None) };
     let generation = fault::random().cast_signed();
@@ -49,8 +51,8 @@ pub(super) fn renew(file: &mut Locked<'_>) -> Result<Option<String>> {
     Ok((file.target.on_change != OnChange::Hold).then_some(warning))
 }
 
-/// `damage`, with what to do if the store is the one that is behind. A restore would then undo an
-/// `accept`, or bring back a redacted text, so none is suggested.
+/// Gives `damage` another hint if the store is an older backup. A restore would then undo an
+/// `accept` or bring back a redacted text, so `accept` is suggested instead.
 pub(super) fn explain(file: &Locked<'_>, damage: Error) -> Error {
     if is_latest(file) {
         return damage;

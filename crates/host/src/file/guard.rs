@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 use tsuiki_core::Fingerprint;
 use tsuiki_core::change::{Action, Occasion};
-use tsuiki_store::internal::{FileState, LineCounts, Version};
+use tsuiki_store::internal::{FileState, Version};
 use tsuiki_store::{Cause, VersionId};
 
 use super::append::append_held;
-use super::git::repository::Watched;
+use super::git::repository::RepoFingerprint;
 use super::keep::Kept;
 use super::lock::Locked;
 use super::reconcile::{self, Depth, Look};
@@ -35,7 +35,7 @@ pub(crate) struct Seen {
     /// `None` if it could not be opened.
     pub(crate) fingerprint: Option<Fingerprint>,
     /// Its repository, if it is a destination that follows git.
-    pub(crate) git: Option<Watched>,
+    pub(crate) git: Option<RepoFingerprint>,
     /// Nothing waits to be done for it, as long as neither it nor its repository changes.
     pub(crate) is_settled: bool,
 }
@@ -47,11 +47,13 @@ pub(crate) struct Undo {
     pub(crate) kept: Kept,
 }
 
-/// What the store says of the file, if that is up to date. This takes no lock.
+/// What the store has recorded of the file, if nothing has changed since and nothing waits to be
+/// done. This takes no lock.
 pub(crate) fn recall(cx: &Context<'_>, target: &Target) -> Result<Option<Seen>> {
     let Some(state) = FileState::read(cx.store(), &target.path)? else { return Ok(None) };
     let seen = as_recorded(cx, target, &state)?;
-    Ok((seen.is_settled && seen.git.as_ref().is_none_or(Watched::is_current)).then_some(seen))
+    Ok((seen.is_settled && seen.git.as_ref().is_none_or(RepoFingerprint::is_current))
+        .then_some(seen))
 }
 
 fn as_recorded(cx: &Context<'_>, target: &Target, state: &FileState) -> Result<Seen> {
@@ -59,7 +61,7 @@ fn as_recorded(cx: &Context<'_>, target: &Target, state: &FileState) -> Result<S
     let is_sound = fingerprint.is_some_and(|now| state.was_sound_at(now));
     let in_git = state.git.as_deref().filter(|_| target.git && !target.is_rotated());
     let has_away = in_git.is_some() && pending.has_away(&target.path)?;
-    let git = in_git.and_then(|json| Watched::last_seen(json, has_away));
+    let git = in_git.and_then(|json| RepoFingerprint::last_seen(json, has_away));
     let is_settled =
         is_sound && git.is_some() == in_git.is_some() && pending.waiting(&target.path)?.is_none();
     Ok(Seen {
@@ -72,8 +74,7 @@ fn as_recorded(cx: &Context<'_>, target: &Target, state: &FileState) -> Result<S
 
 /// Makes sure that the file can be put back as it is now. Reports that waited for git land first.
 pub(crate) fn remember(file: &mut Locked<'_>) -> Result<Seen> {
-    // Its own tasks will hear of any trouble.
-    let _ = if file.target.is_rotated() { Ok(()) } else { append_held(file) };
+    try_to_deliver(file);
     let (before, fingerprint) = match reconcile::look(file, Depth::Quick, Occasion::Idle)? {
         Look::Sound(sound) => (Before::Head, Some(sound.disk.fingerprint)),
         Look::Differs { .. } => match file.state.found.zip(file.state.fingerprint) {
@@ -84,14 +85,21 @@ pub(crate) fn remember(file: &mut Locked<'_>) -> Result<Seen> {
     Ok(Seen { before, fingerprint, ..as_recorded(file.cx, file.target, &file.state)? })
 }
 
-/// Takes out whatever neither a home of tsuiki's nor git has done to the file since `before`, and
-/// delivers what is held. `None` if there is nothing of that kind.
+/// Undoes whatever has happened to the file since `before`, unless tsuiki or git did it, and
+/// delivers what is held. `None` if there was nothing to undo.
 pub(crate) fn undo(file: &mut Locked<'_>, before: Before) -> Result<Option<Undo>> {
     let undone = put_back(file, before);
-    // This is under the same lock, so that no other home sees the text in neither place. What cannot be
-    // delivered now is held, and `status` says why.
-    let _ = if file.target.is_rotated() { Ok(()) } else { append_held(file) };
+    // The recovered text is delivered under the same lock, so that another home never sees the file
+    // without it.
+    try_to_deliver(file);
     undone
+}
+
+/// A failure is not the guard's to report: the reports stay held, and `status` says why.
+fn try_to_deliver(file: &mut Locked<'_>) {
+    if !file.target.is_rotated() {
+        let _ = append_held(file);
+    }
 }
 
 fn put_back(file: &mut Locked<'_>, before: Before) -> Result<Option<Undo>> {
@@ -105,15 +113,7 @@ fn put_back(file: &mut Locked<'_>, before: Before) -> Result<Option<Undo>> {
     let (found, changes) = (file.last_seen()?, found::since_head(file)?);
     let earlier_change = change_to_keep(&changes, before).cloned();
     let to = match (checked_out, earlier_change) {
-        (Some(spans), _) => {
-            let to = file.versions().add(
-                Some(file.state.head.id),
-                Cause::Git,
-                spans,
-                LineCounts::default(),
-            )?;
-            Some(to)
-        }
+        (Some(spans), _) => Some(found::add_from_git(file, spans)?),
         (None, Some(earlier)) if earlier.spans == found.spans && found.cause != Cause::Delete => {
             return Ok(None);
         }
@@ -127,8 +127,10 @@ fn put_back(file: &mut Locked<'_>, before: Before) -> Result<Option<Undo>> {
     Ok(Some(Undo { version: found.id, kept: done.kept }))
 }
 
-/// The one of `changes`, which are latest first, that the file had `before` the call. If the end of
-/// that has been undone since for another call, it is filed already and must not come back.
+/// The version among `changes`, which are latest first, that the file had `before` the call.
+///
+/// If another call's undo has since cut text off its end, that shorter version is returned. The
+/// text that was cut off is filed already, and must not come back.
 fn change_to_keep(changes: &[Version], before: Before) -> Option<&Version> {
     let place = changes.iter().position(|version| Before::Changed(version.id) == before)?;
     let earlier = &changes[place];

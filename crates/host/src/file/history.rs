@@ -62,12 +62,8 @@ impl FileVersion {
 /// The versions of `target`, oldest first.
 pub(crate) fn list(cx: &Context<'_>, target: &Target) -> Result<Vec<FileVersion>> {
     let Some(state) = FileState::read(cx.store(), &target.path)? else { return Ok(Vec::new()) };
-    Ok(state
-        .versions(cx.store())
-        .all()?
-        .iter()
-        .map(|version| FileVersion::new(version, &state))
-        .collect())
+    let versions = state.versions(cx.store()).all()?;
+    Ok(versions.iter().map(|version| FileVersion::new(version, &state)).collect())
 }
 
 /// One version, with its diff.
@@ -102,13 +98,10 @@ pub(crate) struct Mishap {
     pub(crate) sentence: String,
 }
 
-/// Those of the last day, oldest first.
+/// The mishaps of the last day, oldest first.
 pub(crate) fn mishaps(cx: &Context<'_>, target: &Target) -> Result<Vec<Mishap>> {
-    mishaps_since(
-        cx,
-        target,
-        Timestamp::from_unix(Timestamp::from(SystemTime::now()).unix() - MENTIONED_FOR),
-    )
+    let now = Timestamp::from(SystemTime::now());
+    mishaps_since(cx, target, Timestamp::from_unix(now.unix() - MENTIONED_FOR))
 }
 
 pub(crate) fn mishaps_since(

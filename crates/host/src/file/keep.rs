@@ -2,7 +2,9 @@
 
 use camino::Utf8Path;
 use tsuiki_core::change::{NewText, new_text, starts_with};
-use tsuiki_core::{Body, Digest, Label, Outcome, ReportId, Source, Task, TaskStatus};
+use tsuiki_core::{
+    Body, Digest, Encoding, Label, Outcome, ReportId, Source, Task, TaskStatus, Text,
+};
 use tsuiki_store::internal::Version;
 use tsuiki_store::{Submission, Taken, VersionId};
 
@@ -27,7 +29,7 @@ pub(crate) struct Kept {
 
 /// Files what each of the `displaced` versions, oldest first, has that neither `goal` nor any of
 /// `elsewhere` has. The same text is never filed twice for one goal.
-pub(super) fn keep(
+pub(super) fn file_new_text(
     file: &Locked<'_>,
     displaced: &[Version],
     goal: &Version,
@@ -40,9 +42,7 @@ pub(super) fn keep(
         let (found, earlier) = (file.stored(&version.spans), texts.clone().into_bytes());
         let found = file.text(&found);
         let mut known: Vec<_> = elsewhere.iter().map(|source| file.text(*source)).collect();
-        known.extend(
-            [&held, &earlier].map(|bytes| tsuiki_core::Text::new(bytes, Default::default())),
-        );
+        known.extend([&held, &earlier].map(|bytes| Text::new(bytes, Encoding::Utf8)));
         known.push(file.text(&goal_text));
         // Text that was added to the head is new even if the head has the same words somewhere.
         let is_appended = elsewhere.is_empty()
@@ -57,7 +57,8 @@ pub(super) fn keep(
     }
     let text = file.target.masked(&texts);
     if let Ok(body) = Body::new(&text) {
-        // The task's id stands in the file, so it must not be made from the text.
+        // The task's id is shown in the file, so it is made from the versions' numbers. A digest of
+        // the text would let a reader test guesses at a secret that is later redacted.
         let versions =
             Vec::from_iter(displaced.iter().map(|version| (version.id.0, version.at.unix())));
         let source = format!("{} {versions:?}", file.cx.home().path());
@@ -66,7 +67,8 @@ pub(super) fn keep(
     Ok(kept)
 }
 
-/// The texts that are about to join the file, as one.
+/// The bodies of the held reports, joined. They are about to be appended, so their lines are not
+/// new text.
 fn held_bodies(file: &Locked<'_>) -> Result<Vec<u8>> {
     let (store, mut bodies) = (file.store(), Vec::new());
     for report in store.pending().held_for(Some(file.target.destination()))? {
@@ -77,8 +79,8 @@ fn held_bodies(file: &Locked<'_>) -> Result<Vec<u8>> {
     Ok(bodies)
 }
 
-/// Holds `body` as a report for `path`. Its task is named after the `source` of the text, which makes
-/// a second try a retry. A delivery must follow.
+/// Holds `body` as a report for `path`, which the caller must then deliver. Its task is named after
+/// the `source` of the text, so a second call for that source is a retry and returns `None`.
 pub(crate) fn queue(
     cx: &Context<'_>,
     path: &Utf8Path,
@@ -88,7 +90,7 @@ pub(crate) fn queue(
     let name = Digest::of(format!("{source} {path}").as_bytes());
     let mut task = Task::new(format!("{RECOVERED}{}", &name.to_string()[..12]), TITLE.into());
     task.target = Some(path.to_owned());
-    // It is never pending, or a worker could claim it.
+    // The task starts out completed, so that no worker can claim it.
     task.status = TaskStatus::Completed;
     cx.store().add_task(&task)?;
     let report = Submission::new(body, Label::new("recovered").ok());

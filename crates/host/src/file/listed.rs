@@ -35,14 +35,16 @@ pub(crate) fn note_listed(cx: &Context<'_>, target: &Target) -> Result<()> {
     Ok(cx.store().paths().set_removed(&target.path, false)?)
 }
 
-/// Format 1 kept no record of `target remove`. So the first time that a migrated home has a
-/// sound config, the files that it lacks count as removed. Unsynced, this is only done again.
+/// A store in format 1 has no record of `target remove`. So the first time that a migrated home has
+/// a sound config, the files that the config lacks count as removed. This needs no sync, since
+/// after a power loss it is only done again.
 pub(crate) fn learn_earlier_removals(cx: &Context<'_>) -> Result<()> {
     if !cx.store().paths().lacks_removals()? {
         return Ok(());
     }
     let Ok(config) = cx.open_home().config() else { return Ok(()) };
-    // Removing never deletes the config, so files that a missing one lacks are lost.
+    // `target remove` never deletes the config, so without one the files were lost, and not
+    // removed.
     if config.source.is_some() {
         for path in unlisted_targets(cx, &config)? {
             cx.store().paths().set_removed(&path, true)?;

@@ -17,8 +17,8 @@ use super::{generation, trouble};
 use crate::context::{Context, Durable};
 use crate::{Error, Result};
 
-/// Gives the files at their new paths all that the old paths had, and first checks that they `must_match`.
-/// `rotated` tells where a rotated file now is.
+/// Moves all that the store has of `destinations` to their new paths. With `must_match`, each file
+/// must start with its history there. `rotated` tells where a rotated file now is.
 pub(crate) fn follow(
     cx: &Context<'_>,
     destinations: &[Move],
@@ -39,7 +39,7 @@ pub(crate) fn follow(
     let lock = |path: &&Utf8PathBuf| TargetLock::acquire(cx.home(), path, Lock::PATIENCE);
     let locks = paths.iter().map(lock).collect::<Result<Vec<_>>>()?;
 
-    let mut news = Vec::new();
+    let mut unrecorded = Vec::new();
     for step in moves {
         if cx.store().paths().moved_to(&step.from)?.as_ref() == Some(&step.to) {
             continue;
@@ -48,11 +48,11 @@ pub(crate) fn follow(
         if must_match && destinations.contains(&step) {
             check_same_file(cx, &step)?;
         }
-        news.push(step);
+        unrecorded.push(step);
     }
-    cx.store().paths().move_targets(&news)?;
+    cx.store().paths().move_targets(&unrecorded)?;
     drop(locks);
-    // A generation goes by the path, and the history is the latest at its new one too.
+    // Generations are kept by path, so the history takes the generation of its new path.
     for Move { from, to } in destinations {
         trouble::follow_move(cx, from, to);
         without_finishing(cx, &cx.home().unlisted(to)?, |file| {

@@ -6,10 +6,11 @@ use camino::Utf8PathBuf;
 use tsuiki_core::{Reason, Timestamp};
 use tsuiki_fault as fault;
 
+use super::git::rotation;
 use super::lock::Locked;
 use super::open::without_finishing;
 use super::reconcile::{Depth, reconcile};
-use super::{rotated, undone_rotation};
+use super::rotated;
 use crate::context::{Context, Durable};
 use crate::{Error, Result};
 
@@ -41,7 +42,7 @@ pub(crate) fn prune(
                 if file.state.goal.is_some() || old.iter().all(|it| it.path != *target.path) {
                     continue;
                 }
-                if undone_rotation::is_possible(&destination, &target)? {
+                if rotation::can_be_undone(&destination, &target)? {
                     let path = &target.path;
                     pruning.warnings.push(format!("{path} is not pruned until it is committed"));
                 } else {
@@ -63,7 +64,8 @@ pub(crate) fn prune(
     cx.sync(pruning)
 }
 
-/// A damaged file is passed over, since the store has the only sound copy of it.
+/// Marks the text of a rotated file as forgotten. A damaged file is passed over, since the store
+/// has the only sound copy of it.
 fn prune_file(file: &mut Locked<'_>, dry_run: bool, pruning: &mut Pruning) -> Result<()> {
     let path = &file.target.path;
     match reconcile(file, Depth::Full) {
@@ -87,7 +89,8 @@ fn prune_file(file: &mut Locked<'_>, dry_run: bool, pruning: &mut Pruning) -> Re
     Ok(())
 }
 
-/// Stores and logs that were set aside stay, since they may have held reports.
+/// Deletes old copies from quarantine, and returns their paths. Stores and their logs stay, since
+/// they may have reports that are in no file.
 fn prune_quarantine(
     cx: &Context<'_>,
     before: Timestamp,

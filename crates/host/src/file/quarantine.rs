@@ -19,7 +19,7 @@ pub(super) fn copy(file: &Locked<'_>, version: &Version) -> Result<Utf8PathBuf> 
     let (folder, text) = (file.cx.home().quarantine(), file.stored(&version.spans));
     let name = file.target.path.file_name().unwrap_or_default();
     let name = &name[name.ceil_char_boundary(name.len().saturating_sub(200))..];
-    // People may edit or delete copies, so each is read.
+    // People may edit or delete copies, so the bytes of each candidate are compared.
     let earlier =
         folder.read_dir_utf8().into_iter().flatten().flatten().map(|entry| entry.into_path());
     let mut earlier = earlier.filter(|path| path.as_str().ends_with(name));

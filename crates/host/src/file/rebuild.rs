@@ -1,7 +1,6 @@
 //! Giving the store back what the report files remember.
 
-use tsuiki_store::internal::LineCounts;
-use tsuiki_store::{Cause, EventKind};
+use tsuiki_store::EventKind;
 
 use super::git::repository::Repository;
 use super::lock::Locked;
@@ -38,23 +37,18 @@ pub(crate) fn rebuild(cx: &Context<'_>, targets: &[Target]) -> Result<Durable<Re
     cx.sync(recovery)
 }
 
-/// Returns how many reports it has made.
+/// Makes a report of each entry in one file that the store lacks, and returns how many there were.
 fn recover(file: &mut Locked<'_>) -> Result<u64> {
     inspect(file, Depth::Full)?;
     let mut count = file.tape().recover_reports(&file.state.head.spans)?.len();
     // A report that only another branch has would be appended a second time by a retry.
     if let Some(mut repo) = Repository::of(file)?.filter(|_| !file.target.is_rotated()) {
-        for blob in repo.tracked()?.branch_versions()? {
-            let spans = found::store_other(file, file.text(&repo.read(&blob)?))?;
+        for blob in repo.branch_versions()? {
+            let spans = found::store_other(file, file.text(&blob?))?;
             file.store().together(|| {
                 let reports = file.tape().recover_reports(&spans)?;
                 if !reports.is_empty() {
-                    file.versions().add(
-                        Some(file.state.head.id),
-                        Cause::Git,
-                        spans,
-                        LineCounts::default(),
-                    )?;
+                    found::add_from_git(file, spans)?;
                 }
                 count += reports.len();
                 reports

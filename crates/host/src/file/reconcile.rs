@@ -1,4 +1,8 @@
 //! Bringing a file and its head together: whatever else is on the disk is stored, and then judged.
+//!
+//! One pass of that is called a *look*. A look never writes to the file. A step that returns
+//! `Ok(None)` has moved the head, or has seen the file or git change under it, and the look starts
+//! again.
 
 use tsuiki_core::change::{Action, Change, Edits, GitFacts, Occasion, Shared, compare, decide};
 use tsuiki_core::{Edges, Reason, Source};
@@ -27,7 +31,7 @@ pub(crate) enum Depth {
 /// Proof that a file has its head, and nothing after it but the start of an entry.
 pub(super) struct Sound {
     pub(super) disk: Disk,
-    /// Those of the head.
+    /// The edges of the head.
     pub(super) edges: Edges,
     /// The entry that an interrupted append left unfinished.
     pub(super) unfinished: Option<Unfinished>,
@@ -46,8 +50,8 @@ pub(super) enum Look {
     },
 }
 
-/// Adopts what others have appended and follows git. It fails if the file differs from its head
-/// otherwise, and never writes to it.
+/// Adopts appended text and allowed edits, and follows git. It fails if the file differs from its
+/// head in any other way.
 pub(super) fn reconcile(file: &mut Locked<'_>, depth: Depth) -> Result<Sound> {
     match look(file, depth, Occasion::Idle)? {
         Look::Sound(sound) => Ok(sound),
@@ -63,7 +67,7 @@ pub(super) fn prepare(file: &mut Locked<'_>, depth: Depth) -> Result<Sound> {
         fault::step("git.judged");
     }
     if let Some(mut repo) = Repository::of(file)?
-        && away::is_due(file, &repo)?
+        && away::needs_scan(file, &repo)?
     {
         undone_rotation::clear_up(file, &repo)?;
         away::locate(file, &mut repo, sound.disk.text())?;
@@ -71,14 +75,14 @@ pub(super) fn prepare(file: &mut Locked<'_>, depth: Depth) -> Result<Sound> {
     Ok(sound)
 }
 
-/// [`prepare`], for a caller that only wants to know.
+/// As [`prepare`], for a caller that will not append.
 pub(crate) fn inspect(file: &mut Locked<'_>, depth: Depth) -> Result<()> {
     prepare(file, depth).map(drop)
 }
 
 /// Looks at the file until it stands still for long enough to be judged.
 pub(super) fn look(file: &mut Locked<'_>, depth: Depth, occasion: Occasion) -> Result<Look> {
-    refuse_unsettled(file)?;
+    refuse_unreliable(file)?;
     if file.state.encoding != file.target.encoding {
         let encoding = file.target.encoding;
         file.set(|state| (state.encoding, state.is_checked) = (encoding, false))?;
@@ -95,8 +99,9 @@ pub(super) fn look(file: &mut Locked<'_>, depth: Depth, occasion: Occasion) -> R
     Err(file.kept_changing())
 }
 
-/// Fails in the two states in which the file may compare equal and still not be right.
-fn refuse_unsettled(file: &Locked<'_>) -> Result<()> {
+/// Fails after an interrupted redaction or a failed sync. In both cases comparing the file with the
+/// store proves nothing.
+fn refuse_unreliable(file: &Locked<'_>) -> Result<()> {
     let path = &file.target.path;
     if file.state.redacting {
         let message = format!("a redaction of {path} was interrupted");
@@ -116,7 +121,7 @@ fn look_once(file: &mut Locked<'_>, depth: Depth, occasion: Occasion) -> Result<
     if repo.is_some() {
         fault::step("git.located");
     }
-    let Some(disk) = open(file)? else { return missing(file, repo, occasion) };
+    let Some(disk) = open(file)? else { return judge_missing(file, repo, occasion) };
     if depth == Depth::Quick && file.state.fingerprint == Some(disk.fingerprint) {
         if file.state.was_sound_at(disk.fingerprint)
             && let edges = disk.edges()?
@@ -125,6 +130,7 @@ fn look_once(file: &mut Locked<'_>, depth: Depth, occasion: Occasion) -> Result<
             repo.map_or(Ok(()), |mut repo| repo.note_judged(file))?;
             return Ok(Some(Look::Sound(Sound { disk, edges, unfinished: None })));
         }
+        // The file is as it was when it was last judged to differ, and nothing could change that verdict.
         if file.state.found.is_some()
             && occasion == Occasion::Idle
             && !repo.as_ref().is_some_and(Repository::has_moved)
@@ -137,21 +143,18 @@ fn look_once(file: &mut Locked<'_>, depth: Depth, occasion: Occasion) -> Result<
     let head = file.state.head.spans.clone();
     let shared = repair::shared_with(file, &head, &disk)?;
     if shared.start == head.size() {
-        return appended(file, repo, disk, occasion);
+        return judge_appended(file, repo, disk, occasion);
     }
     let found = store_changed(file, &disk, shared)?;
     let change = compare(file.text(&file.stored(&head)), disk.text())?;
-    judge(file, repo.as_mut(), &disk, found, &change, occasion)
+    judge_change(file, repo.as_mut(), &disk, found, &change, occasion)
 }
 
 /// `None` if the file is gone. A missing file that has a history is damage, never a fresh start.
 fn open(file: &mut Locked<'_>) -> Result<Option<Disk>> {
     let (path, encoding) = (&file.target.path, file.target.encoding);
-    match if file.state.is_new() {
-        Disk::create(path, encoding)
-    } else {
-        Disk::open(path, encoding)
-    } {
+    let open = if file.state.is_new() { Disk::create } else { Disk::open };
+    match open(path, encoding) {
         Ok(disk) => Ok(Some(disk)),
         Err(error) if error.reason() == Reason::TargetMissing => Ok(None),
         Err(error) if error.reason() == Reason::TargetUnsafe && !file.state.is_new() => {
@@ -162,7 +165,8 @@ fn open(file: &mut Locked<'_>) -> Result<Option<Disk>> {
     }
 }
 
-/// Puts the file on the tape. If it is as it was last seen, it is there already.
+/// Puts the file's text on the tape. It shares its bytes with the head or with the version last
+/// seen, whichever is closer.
 fn store_changed(file: &mut Locked<'_>, disk: &Disk, shared_with_head: Shared) -> Result<Spans> {
     let (mut base, mut shared) = (file.state.head.spans.clone(), shared_with_head);
     if file.state.found.is_some() {
@@ -177,8 +181,8 @@ fn store_changed(file: &mut Locked<'_>, disk: &Disk, shared_with_head: Shared) -
     Ok(found::store_text(file, disk, &base, shared)?.spans)
 }
 
-/// The file starts with its head.
-fn appended(
+/// Judges a file that starts with its head. What follows is adopted, unless the guard may undo it.
+fn judge_appended(
     file: &mut Locked<'_>,
     mut repo: Option<Repository<'_>>,
     disk: Disk,
@@ -193,11 +197,13 @@ fn appended(
     disk.require_same_text(&edges)?;
     drop(pass);
 
-    // What stands around the entries of a writer that was killed may be that writer's own.
+    // A delivery that was killed leaves its entries here, with blank lines or a note before them.
+    // That text must not be taken for an agent's, and undone.
     let mut is_delivery = unfinished.is_some() || !tail.cut.is_empty();
-    for report in tape.reports_in(&tail.spans)?.into_iter().filter(|_| occasion == Occasion::InCall)
-    {
-        is_delivery |= file.store().pending().has(report, false)?;
+    if occasion == Occasion::InCall {
+        for report in tape.reports_in(&tail.spans)? {
+            is_delivery |= file.store().pending().has(report, false)?;
+        }
     }
     let has_grown = tail.spans.size() > 0;
     let found = Stored { spans: head.followed_by(&tail.spans), ..tail };
@@ -205,13 +211,13 @@ fn appended(
     if may_be_undone && has_grown && !is_delivery && !file.state.is_new() {
         let change = compare(file.text(&file.stored(&file.state.head.spans)), disk.text())?;
         if decide(Some(&change), GitFacts::NotGits, file.target.edits, occasion) != Action::Adopt {
-            return judge(file, repo.as_mut(), &disk, found.spans, &change, occasion);
+            return judge_change(file, repo.as_mut(), &disk, found.spans, &change, occasion);
         }
     }
-    // A stash of a rotation, for one, only makes the file longer.
+    // git may have made the file longer, as when it stashes a rotation.
     if let Some(repo) = repo.as_mut().filter(|_| has_grown) {
         if repo.has_run() {
-            repo.note_stashes(file)?;
+            repo.note_stashes(file, &repo.stashes()?)?;
             repo.expect_away();
         }
         if repo.has_run_meanwhile(file)? {
@@ -226,8 +232,9 @@ fn appended(
     Ok(Some(Look::Sound(Sound { edges: disk.edges_up_to(end)?, disk, unfinished })))
 }
 
-/// Decides about the file, which is stored as `found`, and moves the head if that is the decision.
-fn judge(
+/// Judges a file that differs from its head by `change` and is stored as `found`. The head moves if
+/// the change may stay.
+fn judge_change(
     file: &mut Locked<'_>,
     mut repo: Option<&mut Repository<'_>>,
     disk: &Disk,
@@ -238,7 +245,7 @@ fn judge(
     let (mut explained, mut is_damage_stashed) = (Explained::nothing(), false);
     if let Some(repo) = &mut repo {
         if repo.has_run() {
-            is_damage_stashed = repo.note_stashes(file)?;
+            is_damage_stashed = repo.note_stashes(file, &repo.stashes()?)?;
             explained = facts::explain(file, repo, disk.text(), &found, change)?;
         }
         let is_half_done = match explained.facts {
@@ -250,9 +257,9 @@ fn judge(
         }
     }
     // An edit that was made after a checkout is an edit of git's version, and is judged against that.
-    if let Some(repo) = repo
-        .as_deref_mut()
-        .filter(|_| file.target.edits != Edits::None && explained.facts == GitFacts::NotGits)
+    if let Some(repo) = repo.as_deref_mut()
+        && file.target.edits != Edits::None
+        && explained.facts == GitFacts::NotGits
     {
         let head = file.state.head.id;
         catch_up_with_git(file, repo)?;
@@ -260,8 +267,8 @@ fn judge(
             return Ok(None);
         }
     }
-    match (decide(Some(change), explained.facts, file.target.edits, occasion), repo.as_deref_mut())
-    {
+    let action = decide(Some(change), explained.facts, file.target.edits, occasion);
+    match (action, repo.as_deref_mut()) {
         (Action::Follow, Some(repo)) => {
             head::sync_file(file, disk, 0)?;
             let was_overwritten = file.state.found.is_some()
@@ -277,9 +284,9 @@ fn judge(
             Ok(None)
         }
         (Action::Adopt | Action::Follow, repo) => {
-            edit::keep(file, repo, disk, found, change).map(|()| None)
+            edit::adopt(file, repo, disk, found, change).map(|()| None)
         }
-        (action, _) => {
+        _ => {
             let is_gits = explained.facts == GitFacts::DroppedText;
             let checked_out = match repo.as_deref_mut() {
                 Some(repo) if !is_gits => catch_up_with_git(file, repo)?,
@@ -288,11 +295,8 @@ fn judge(
             found::add(file, found, is_gits.then_some(Cause::Git))?;
             // Text at the end is no damage, and the next look would adopt it.
             if !change.is_append {
-                found::record_damage(
-                    file,
-                    found::damage(file, Some(disk.fingerprint)).reason(),
-                    Some(disk.fingerprint),
-                )?;
+                let reason = found::damage(file, Some(disk.fingerprint)).reason();
+                found::record_damage(file, reason, Some(disk.fingerprint))?;
             }
             repo.map_or(Ok(()), |repo| repo.note_judged(file))?;
             Ok(Some(differs(file, action, Some(disk), checked_out)))
@@ -300,7 +304,8 @@ fn judge(
     }
 }
 
-fn missing(
+/// Judges a file that is gone. That is no damage if git has taken it away.
+fn judge_missing(
     file: &mut Locked<'_>,
     repo: Option<Repository<'_>>,
     occasion: Occasion,
@@ -323,14 +328,11 @@ fn missing(
     }
     found::store(file, None)?;
     found::record_damage(file, Reason::TargetMissing, None)?;
-    Ok(Some(differs(
-        file,
-        decide(None, GitFacts::NotGits, file.target.edits, occasion),
-        None,
-        checked_out,
-    )))
+    let action = decide(None, GitFacts::NotGits, file.target.edits, occasion);
+    Ok(Some(differs(file, action, None, checked_out)))
 }
 
+/// The outcome for a file that cannot take reports. If git seems to be the cause, the hint says so.
 fn differs(
     file: &Locked<'_>,
     action: Action,

@@ -45,7 +45,7 @@ pub(crate) struct Redaction {
 /// Overwrites `secret` everywhere. Each step finds its own work, so a repeat finishes it.
 pub(crate) fn redact(cx: &Context<'_>, secret: &Secret) -> Result<Durable<Redaction>> {
     // Step 1: refuse what would make an entry unrecognisable, and say that it has begun.
-    versions::require_marks_survive(cx, secret)?;
+    versions::require_headers_survive(cx, secret)?;
     cx.store().redaction().begin(secret.tag())?;
     let mut done = cx.sync(Redaction::default())?.into_inner();
     fault::step("redact.begun");
@@ -81,15 +81,18 @@ pub(crate) fn redact(cx: &Context<'_>, secret: &Secret) -> Result<Durable<Redact
 pub(crate) fn report_files(cx: &Context<'_>) -> Result<BTreeSet<Utf8PathBuf>> {
     let mut paths = BTreeSet::from_iter(cx.store().paths().with_history()?);
     paths.extend(cx.store().paths().rotated()?.into_iter().map(|file| file.path));
-    paths
-        .extend(cx.open_home().config()?.targets.iter().map(Target::file).filter(|it| it.exists()));
+    paths.extend(existing_destinations(cx)?);
     Ok(paths)
+}
+
+fn existing_destinations(cx: &Context<'_>) -> Result<Vec<Utf8PathBuf>> {
+    let config = cx.open_home().config()?;
+    Ok(config.targets.iter().map(Target::file).filter(|path| path.exists()).collect())
 }
 
 fn erase_in_files(cx: &Context<'_>, secret: &Secret, done: &mut Redaction) -> Result<()> {
     let mut paths = rotated::known_destinations(cx)?;
-    paths
-        .extend(cx.open_home().config()?.targets.iter().map(Target::file).filter(|it| it.exists()));
+    paths.extend(existing_destinations(cx)?);
     paths.extend(cx.store().pending().targets()?.into_iter().flatten());
     for path in paths {
         let erased = rotated::settings_at(cx, &path).and_then(|(target, may_write)| {
@@ -104,8 +107,8 @@ fn erase_in_files(cx: &Context<'_>, secret: &Secret, done: &mut Redaction) -> Re
     Ok(())
 }
 
-/// Runs `work` again for as long as a short rebase takes, if git is in its way. Nothing finishes a
-/// redaction but the person, so it is worth the wait.
+/// Retries `work` for about as long as a short rebase takes, while git is in its way. The wait is
+/// worth it, since only the person can finish an interrupted redaction.
 fn once_git_is_done(mut work: impl FnMut() -> Result<()>) -> Result<()> {
     let start = fault::instant();
     loop {
@@ -121,7 +124,7 @@ fn once_git_is_done(mut work: impl FnMut() -> Result<()>) -> Result<()> {
     }
 }
 
-/// Names the reports that have the text, and in whose entries step 2 has overwritten nothing.
+/// Warns of each report that has the text, but in whose entry step 2 found nothing to overwrite.
 fn warn_of_other_spellings(cx: &Context<'_>, secret: &Secret, done: &mut Redaction) -> Result<()> {
     let redaction = cx.store().redaction();
     for report in redaction.reports_with(secret)?.into_iter().filter(|_| done.troubles.is_empty()) {
@@ -188,7 +191,8 @@ pub(crate) fn body_as_secret(
         let warning = format!("report {other} has the same text; {command} removes it from all");
         return Ok((secret, Some(warning)));
     }
-    // A copy whose header was edited is known by its text alone, unless anyone could write that.
+    // A copy of the entry whose header was edited can be found only by its text. A short text is
+    // not searched for, since it may stand elsewhere by chance.
     if body.len() >= secret::DISTINCT_LEN {
         secret.include(text);
     }

@@ -59,7 +59,7 @@ pub(super) fn require_whole(file: &Locked<'_>, health: Health) -> Result<()> {
     Err(Error::new(Code::StoreBroken, message, hint))
 }
 
-/// What to tell of the repairs under this lock, if there were any.
+/// A warning that the store's copy was repaired under this lock, if it was.
 pub(super) fn note(file: &Locked<'_>) -> Option<String> {
     (file.repaired > 0).then(|| {
         format!(

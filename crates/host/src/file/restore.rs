@@ -9,8 +9,8 @@ use super::disk::Disk;
 use super::keep::{self, Kept};
 use super::lock::Locked;
 use super::reconcile::{Depth, reconcile};
-use super::rewrite::{Plan, rewrite};
-use super::{found, generation, quarantine, repair};
+use super::rewrite::{Plan, require_writable, rewrite};
+use super::{found, generation, history, quarantine, repair};
 use crate::home::OnChange;
 use crate::{Code, Error, Result};
 
@@ -35,19 +35,19 @@ pub(crate) struct Restoration {
     pub(crate) warnings: Vec<String>,
 }
 
-/// Whether `error` is something that a restore ends.
+/// Whether a restore would end `error`.
 pub(crate) fn would_mend(file: &Locked<'_>, error: &Error) -> bool {
     file.state.unsynced.is_some() || error.is_changed_text()
 }
 
-/// Whether `on_change` may restore the file. That must undo neither an `accept` that the store has
-/// forgotten, nor what git brought.
+/// Whether `on_change` may restore the file. It may not if git brought the change, or if the store
+/// is an older backup, which may have missed an `accept`.
 pub(super) fn may_be_unasked(file: &Locked<'_>) -> Result<bool> {
     Ok(generation::is_latest(file)
         && found::since_head(file)?.iter().all(|it| it.cause != Cause::Git))
 }
 
-/// Restores a damaged file as its `on_change` says. A delivery must follow.
+/// Restores a damaged file as its `on_change` says. The caller must deliver afterwards.
 pub(crate) fn unasked(file: &mut Locked<'_>) -> Result<Restoration> {
     match damage(file)? {
         None => Ok(Restoration::default()),
@@ -59,20 +59,20 @@ pub(crate) fn unasked(file: &mut Locked<'_>) -> Result<Restoration> {
     }
 }
 
-/// Gives the file a version again, followed by the reports saved since. With `keeps_text`, the new
-/// text that this or the last restore took out is filed. A delivery must follow.
+/// Rewrites the file to a version, and queues the reports saved since. With `keeps_text`, the new
+/// text that this or the last restore took out is queued too. The caller must deliver afterwards.
 pub(crate) fn restore(file: &mut Locked<'_>, to: To, keeps_text: bool) -> Result<Restoration> {
     let is_damaged = damage(file)?.is_some();
     let resumed =
         file.resumed.take().filter(|goal| matches!(goal.cause, Cause::Restore | Cause::Previous));
     let (version, cause) = match to {
         To::Head if is_damaged => (file.state.head.clone(), Cause::Restore),
-        To::Head => return after_the_fact(file, resumed, keeps_text),
+        To::Head => return restore_sound_file(file, resumed, keeps_text),
         // This very command was interrupted, and taking the lock has finished it.
         To::BeforeAccept
             if !is_damaged && resumed.as_ref().is_some_and(|it| it.cause == Cause::Previous) =>
         {
-            return after_the_fact(file, resumed, keeps_text);
+            return restore_sound_file(file, resumed, keeps_text);
         }
         To::BeforeAccept => (before_accept(file)?, Cause::Previous),
         To::Version(id) => (earlier_version(file, id)?, Cause::Restore),
@@ -97,13 +97,14 @@ fn damage(file: &mut Locked<'_>) -> Result<Option<Error>> {
     }
 }
 
+/// Copies the file to quarantine, and rewrites it.
 fn write(
     file: &mut Locked<'_>,
     to: &Version,
     cause: Cause,
     keeps_text: bool,
 ) -> Result<Restoration> {
-    super::rewrite::require_writable(file)?;
+    require_writable(file)?;
     let mut copies = copy_all(file, &[file.last_seen()?])?;
     // The head is about to be left, and may have text that the file has lost.
     if to.id != file.state.head.id && file.state.found.is_some() {
@@ -121,8 +122,9 @@ fn write(
     Ok(Restoration { mended: true, copies, kept, warnings })
 }
 
-/// The reply for a file that is sound by now. The text to keep is that of its last restore.
-fn after_the_fact(
+/// Restores a file that needs no writing, perhaps because taking the lock has just `resumed` and
+/// finished a restore. With `keeps_text`, the text that the last restore took out is filed.
+fn restore_sound_file(
     file: &mut Locked<'_>,
     resumed: Option<Version>,
     keeps_text: bool,
@@ -139,8 +141,9 @@ fn after_the_fact(
     }
     if keeps_text {
         let head = file.stored(&file.state.head.spans);
-        let kept =
-            last.map_or(Ok(Kept::default()), |last| keep::keep(file, &displaced, &last, &[&head]))?;
+        let kept = last.map_or(Ok(Kept::default()), |last| {
+            keep::file_new_text(file, &displaced, &last, &[&head])
+        })?;
         done.kept = Some(reports_of(file, kept, &mut done.warnings));
     }
     Ok(done)
@@ -154,6 +157,7 @@ fn copy_all(file: &Locked<'_>, versions: &[Version]) -> Result<Vec<Utf8PathBuf>>
         .collect()
 }
 
+/// The reports in `kept`. Text that could not be filed adds to `warnings`.
 fn reports_of(file: &Locked<'_>, kept: Kept, warnings: &mut Vec<String>) -> Vec<ReportId> {
     for (version, why) in kept.unusable {
         warnings.push(format!(
@@ -164,6 +168,7 @@ fn reports_of(file: &Locked<'_>, kept: Kept, warnings: &mut Vec<String>) -> Vec<
     kept.reports
 }
 
+/// The version from before the latest `accept` that `restore --previous` has not undone yet.
 fn before_accept(file: &Locked<'_>) -> Result<Version> {
     let mut undone = 0;
     for version in file.versions().all()?.iter().rev() {
@@ -174,7 +179,7 @@ fn before_accept(file: &Locked<'_>) -> Result<Version> {
                 Some(parent) => return Ok(parent),
                 None => break,
             },
-            // What came before that went with the text, and cannot be had back here.
+            // Earlier versions went to the dated file, and cannot be restored here.
             Cause::Rotate => break,
             _ => {}
         }
@@ -188,5 +193,5 @@ fn before_accept(file: &Locked<'_>) -> Result<Version> {
 }
 
 fn earlier_version(file: &Locked<'_>, id: VersionId) -> Result<Version> {
-    file.versions().get(id)?.ok_or_else(|| super::history::no_version(file.cx, file.target, id))
+    file.versions().get(id)?.ok_or_else(|| history::no_version(file.cx, file.target, id))
 }

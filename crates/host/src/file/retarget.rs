@@ -24,7 +24,8 @@ pub(crate) struct Moves {
 
 /// Sends a task's held and later reports to `to`. A flush must follow.
 pub(crate) fn retarget(cx: &Context<'_>, id: &str, to: &Target) -> Result<Moves> {
-    // First, so that a report that comes in meanwhile is either listed below or goes to `to`.
+    // The task is changed first, so that a report that comes in meanwhile is either listed below or
+    // goes to `to`.
     cx.store().pending().retarget_task(id, &to.path)?;
 
     let mut filter = LogFilter::default();
@@ -57,7 +58,7 @@ fn move_unwritten(
     };
     without_finishing(cx, &old, |file| {
         if allowed {
-            // What stops this keeps the file as it is, and the search below goes by that.
+            // If this fails the file stays as it is, and the search below reads it as it is.
             let _ = rotate::finish_rewrite(file);
         }
         let staying = maybe_written(file, reports, allowed)?;
@@ -83,19 +84,12 @@ fn maybe_written(
     } else {
         reconcile(file, Depth::Quick).map(drop)
     };
-    let disk = match Disk::open(&file.target.path, file.target.encoding) {
-        Ok(disk) => disk,
-        Err(_) => {
-            let size = file
-                .target
-                .path
-                .symlink_metadata()
-                .ok()
-                .filter(|it| it.is_file())
-                .map(|it| it.len());
-            let has_grown = size.is_some_and(|size| size != file.state.head.spans.size());
-            return Ok(if has_grown { reports.to_vec() } else { Vec::new() });
-        }
+    let Ok(disk) = Disk::open(&file.target.path, file.target.encoding) else {
+        // The file cannot be read, so any change of its size may be these reports.
+        let found = file.target.path.symlink_metadata();
+        let has_changed =
+            found.is_ok_and(|it| it.is_file() && it.len() != file.state.head.spans.size());
+        return Ok(if has_changed { reports.to_vec() } else { Vec::new() });
     };
     let found = found::store(file, Some(&disk))?;
     let present = file.tape().reports_in(&found.spans.without(&file.state.head.spans))?;

@@ -23,7 +23,7 @@ pub(super) struct Plan<'a> {
     pub(super) cause: Cause,
     /// Whether the new text that is taken out is filed as a report.
     pub(super) keeps_text: bool,
-    /// If not, the file goes back to a change that waits for `accept`.
+    /// Whether `to` becomes the head. If not, it is a change that still waits for `accept`.
     pub(super) becomes_head: bool,
 }
 
@@ -36,9 +36,11 @@ pub(super) struct Rewritten {
     pub(super) warnings: Vec<String>,
 }
 
-/// Rewrites a file whose present text is stored. A delivery must follow.
+/// Sets the goal and takes the file there. The file's present text must be stored already. This may
+/// queue reports, so the caller must deliver afterwards.
 pub(super) fn rewrite(file: &mut Locked<'_>, plan: Plan<'_>) -> Result<Rewritten> {
-    // Both come first, so that a file that cannot be rewritten is not left with a goal.
+    // Both checks come before the goal is set, so that a file that cannot be rewritten is not left
+    // with one.
     require_writable(file)?;
     let health = repair::check(file, &plan.to.spans)?;
     file.repaired += health.repaired;
@@ -110,18 +112,11 @@ pub(super) fn try_to_finish(file: &mut Locked<'_>) -> Result<Option<Rewritten>> 
             Ok(Round::Again) => {}
             // Someone wrote to the file while it was read.
             Err(error) if error.is_changed_text() => {}
+            Err(error) if error.reason().waits_for_git() => return Err(error),
             Err(error) => {
-                let hint = || {
-                    format!(
-                        "check the disk and its free space, then run {}",
-                        file.command("restore")
-                    )
-                };
-                return Err(if error.reason().waits_for_git() {
-                    error
-                } else {
-                    error.or_hint(hint)
-                });
+                let restore = file.command("restore");
+                let hint = format!("check the disk and its free space, then run {restore}");
+                return Err(error.or_hint(|| hint));
             }
         }
     }
@@ -132,63 +127,63 @@ enum Round {
     /// The file starts with the goal, and is synced.
     Done(Disk),
     Again,
-    /// The goal no longer fits the file.
+    /// git or a person has changed the file so that the goal no longer applies.
     Overtaken,
 }
 
+/// One try at steps 1 to 3. `goal` grows by what others have added to the file meanwhile.
 fn round(file: &mut Locked<'_>, goal: &mut Version, warnings: &mut Vec<String>) -> Result<Round> {
     // Step 1: the store has, durably, all that the file has.
     let repo = Repository::of(file)?;
     let has_git_run = repo.is_some_and(|repo| repo.has_run() && !file.target.is_rotated());
+    let is_emptying = goal.cause == Cause::Rotate && !file.target.is_rotated();
     let existed = file.target.path.symlink_metadata().is_ok();
     if !existed && has_git_run {
         return Ok(Round::Overtaken);
     }
     let disk = Disk::create(&file.target.path, file.target.encoding)?;
-    let mut keep = common_prefix(disk.text(), file.text(&file.stored(&goal.spans)))?;
+    let mut common = common_prefix(disk.text(), file.text(&file.stored(&goal.spans)))?;
     let mut is_written = false;
     if file.state.fingerprint != Some(disk.fingerprint) {
-        match progress(file, goal, &disk, keep)? {
-            Progress::Untouched => carry_over_tail(file, goal, &disk)?,
-            Progress::Written => is_written = true,
-            Progress::Begun if !has_git_run => {}
-            _ if has_git_run || goal.cause == Cause::Rotate && !file.target.is_rotated() => {
-                return Ok(Round::Overtaken);
-            }
+        match stage(file, goal, &disk, common)? {
+            Stage::Untouched => carry_over_tail(file, goal, &disk)?,
+            Stage::Written => is_written = true,
+            Stage::Begun if !has_git_run => {}
+            _ if has_git_run || is_emptying => return Ok(Round::Overtaken),
             _ => {
                 let found = found::store(file, Some(&disk))?;
                 goal.spans = with_new_entries(file, goal.spans.clone(), &found.spans)?;
                 file.versions().update(goal)?;
             }
         }
-        keep = common_prefix(disk.text(), file.text(&file.stored(&goal.spans)))?;
+        common = common_prefix(disk.text(), file.text(&file.stored(&goal.spans)))?;
     }
     fault::step("rewrite.stored");
     file.cx.sync(())?.into_inner();
     fault::step("rewrite.synced");
 
-    // Step 2: write from the first byte that differs, unless the file has moved.
+    // Step 2: write from the first byte that differs, unless the file has changed again.
     let overwriter = overwriter(file, &disk)?;
     warnings.extend(give_back_ownership(file, &disk, &overwriter, existed));
-    // A rotation leaves only the byte order mark. The rest of its goal is text that came meanwhile.
-    let is_emptying = goal.cause == Cause::Rotate && !file.target.is_rotated();
-    let emptied_len = file.state.bom_len(file.store())?;
+    let bom_len = file.state.bom_len(file.store())?;
     if !is_written {
-        let keep = keep.min(file.state.unsynced.unwrap_or(keep));
-        let keep = if is_emptying { keep.min(emptied_len) } else { keep };
+        // Bytes whose sync failed are written again, even though they compare equal.
+        let start = common.min(file.state.unsynced.unwrap_or(common));
+        // A rotation keeps only the byte order mark. The rest of its goal is text that came meanwhile.
+        let start = if is_emptying { start.min(bom_len) } else { start };
         if file.target.fingerprint() != Some(disk.fingerprint) {
             return Ok(Round::Again);
         }
-        overwriter.cut(disk.fingerprint, keep)?;
+        overwriter.cut(disk.fingerprint, start)?;
         fault::step("rewrite.cut");
-        let (text, mut pass) =
-            (file.stored(&goal.spans), file.pass("restoring", goal.spans.size()));
-        for block in blocks(keep..text.size()) {
+        let text = file.stored(&goal.spans);
+        let mut pass = file.pass("restoring", text.size());
+        for block in blocks(start..text.size()) {
             pass.reach(block.start);
             overwriter.write(&text.read(block)?)?;
         }
     }
-    // What was kept may be unsynced too, since an interrupted rewrite may have written it.
+    // The bytes before the cut may be unsynced too, if an interrupted rewrite wrote them.
     overwriter.finish().map_err(|error| file.noting_failed_sync(0, error))?;
     disk.file.sync_name()?;
     fault::step("rewrite.written");
@@ -198,9 +193,9 @@ fn round(file: &mut Locked<'_>, goal: &mut Version, warnings: &mut Vec<String>) 
     if starts_with(disk.text(), file.text(&file.stored(&goal.spans)))? {
         return Ok(Round::Done(disk));
     }
-    // Someone got in between the cut and the write. The old text is gone all the same, and the next
-    // look judges whatever the file now has.
-    let emptied = goal.spans.slice(0..emptied_len.min(goal.spans.size()));
+    // Someone appended between the cut and the write. A rotation has done its job all the same, since
+    // the old text is gone, and the next look judges whatever the file now has.
+    let emptied = goal.spans.slice(0..bom_len.min(goal.spans.size()));
     if is_emptying && starts_with(disk.text(), file.text(&file.stored(&emptied)))? {
         goal.spans = emptied;
         file.versions().update(goal)?;
@@ -210,7 +205,7 @@ fn round(file: &mut Locked<'_>, goal: &mut Version, warnings: &mut Vec<String>) 
 }
 
 /// How far a rewrite has come with a file.
-enum Progress {
+enum Stage {
     /// It still starts with what it was last seen to have.
     Untouched,
     /// It has the start of the goal, and nothing else.
@@ -221,34 +216,28 @@ enum Progress {
     Changed,
 }
 
-/// `common` is how many bytes the file shares with the start of the goal.
-fn progress(file: &Locked<'_>, goal: &Version, disk: &Disk, common: u64) -> Result<Progress> {
+/// Tells how far an earlier try got. `common` is how many bytes the file shares with the start of
+/// the goal.
+fn stage(file: &Locked<'_>, goal: &Version, disk: &Disk, common: u64) -> Result<Stage> {
     let before = file.stored(&file.last_seen()?.spans);
     let is_synced = file.state.unsynced.is_none();
     let has_more_of_goal = common > before.size();
-    Ok(
-        if starts_with(disk.text(), file.text(&before))?
-            && !has_more_of_goal
-            && (is_synced || disk.size() == before.size())
-        {
-            // An empty file is the start of any other, so that says nothing of who wrote what follows.
-            if before.size() == 0 && disk.size() > 0 && goal.spans.size() > 0 {
-                Progress::Changed
-            } else {
-                Progress::Untouched
-            }
-        } else if common == goal.spans.size() && is_synced && !has_own_entry(file, disk, common)? {
-            Progress::Written
-        } else if common == disk.size() {
-            Progress::Begun
-        } else {
-            Progress::Changed
-        },
-    )
+    let is_untouched = starts_with(disk.text(), file.text(&before))?
+        && !has_more_of_goal
+        && (is_synced || disk.size() == before.size());
+    if is_untouched {
+        // Every file starts with an empty one, so that says nothing of who wrote what follows.
+        let is_unknown = before.size() == 0 && disk.size() > 0 && goal.spans.size() > 0;
+        return Ok(if is_unknown { Stage::Changed } else { Stage::Untouched });
+    }
+    if common == goal.spans.size() && is_synced && !has_own_entry(file, disk, common)? {
+        return Ok(Stage::Written);
+    }
+    Ok(if common == disk.size() { Stage::Begun } else { Stage::Changed })
 }
 
 /// Whether the file has one of this store's entries from `start` on. No delivery has run since the
-/// rewrite began, so that is old text.
+/// rewrite began, so such an entry shows that the old text has not been cut off yet.
 fn has_own_entry(file: &Locked<'_>, disk: &Disk, start: u64) -> Result<bool> {
     for entry in disk.text().slice(start..disk.size()).entries() {
         if file.store().wrote(&entry?, file.target.encoding)? {
@@ -263,10 +252,8 @@ fn carry_over_tail(file: &mut Locked<'_>, goal: &mut Version, disk: &Disk) -> Re
     let before = file.last_seen()?;
     if disk.size() > before.spans.size() {
         let edges = disk.edges()?;
-        let tail = file
-            .tape()
-            .store_tail(disk.text().slice(before.spans.size()..disk.size()), &mut |_| ())?
-            .spans;
+        let tail = disk.text().slice(before.spans.size()..disk.size());
+        let tail = file.tape().store_tail(tail, &mut |_| ())?.spans;
         disk.require_same_text(&edges)?;
         let mut grown = goal.clone();
         grown.spans = grown.spans.followed_by(&tail);
@@ -292,18 +279,15 @@ fn complete(
     file.update(|file, state| {
         let Some(Goal { keeps_text, becomes_head, .. }) = state.goal.take() else { return Ok(()) };
         if goal.cause != Cause::Rotate {
-            for report in file
-                .tape()
-                .reports_since(&goal, &state.head.spans)?
-                .into_iter()
-                .filter(|_| becomes_head)
-            {
-                file.store().pending().hold_again(report)?;
+            if becomes_head {
+                for report in file.tape().reports_since(&goal, &state.head.spans)? {
+                    file.store().pending().hold_again(report)?;
+                }
             }
             file.event(EventKind::TargetRestored, state.damage, Some(goal.spans.size()))?;
         }
         if keeps_text {
-            kept = keep::keep(file, &displaced, &goal, &[])?;
+            kept = keep::file_new_text(file, &displaced, &goal, &[])?;
         }
         state.unsynced = None;
         if becomes_head {
@@ -335,6 +319,7 @@ pub(super) fn give_up(file: &mut Locked<'_>) -> Result<()> {
     let goal = file.versions().require(version)?;
     let mut elsewhere = Vec::<Box<dyn Source>>::new();
     if keeps_text {
+        // With an empty list, text that was appended to the head would be filed whatever it says.
         elsewhere.push(Box::new(Vec::new()));
         if let Ok(disk) = Disk::open(&file.target.path, file.target.encoding) {
             elsewhere.push(Box::new(disk));
@@ -348,15 +333,20 @@ pub(super) fn give_up(file: &mut Locked<'_>) -> Result<()> {
     let displaced = displaced(file, &goal)?;
     file.update(|file, state| {
         if keeps_text {
-            keep::keep(file, &displaced, &goal, &Vec::from_iter(elsewhere.iter().map(|it| &**it)))?;
+            keep::file_new_text(
+                file,
+                &displaced,
+                &goal,
+                &Vec::from_iter(elsewhere.iter().map(|it| &**it)),
+            )?;
         }
         (state.goal, state.fingerprint) = (None, None);
         Ok(file.versions().discard(version)?)
     })
 }
 
-/// Gives a file that has taken the place of the old one its mode and owner, or says why not. The old
-/// file itself keeps what it has now.
+/// If the file was deleted or replaced, gives the new one the old one's mode and owner. Returns a
+/// warning if that fails. A file that only had its text changed keeps the mode that it has now.
 fn give_back_ownership(
     file: &Locked<'_>,
     disk: &Disk,

@@ -1,24 +1,21 @@
 //! `rotate`: a rewrite of a dated file to the head, and then of the destination to nothing.
 
-use camino::{Utf8Path, Utf8PathBuf};
-use tsuiki_core::change::{Likeness, compare, count_lacking, starts_with};
-use tsuiki_core::{Reason, Rotate, RotationTag, Text, Timestamp};
+use camino::Utf8PathBuf;
+use tsuiki_core::change::starts_with;
+use tsuiki_core::{Reason, Rotate, RotationTag, Timestamp};
 use tsuiki_fault as fault;
-use tsuiki_git::Tracked;
 use tsuiki_store::internal::FileState;
-use tsuiki_store::{Cause, EventKind};
+use tsuiki_store::{Cause, EventKind, Store};
 
 use super::disk::Disk;
 use super::git::repository::Repository;
+use super::git::rotation;
 use super::lock::Locked;
 use super::reconcile::{self, Depth};
 use super::{generation, repair, rewrite, rotated};
 use crate::context::Context;
 use crate::home::Target;
 use crate::{Error, Result};
-
-/// So many lines may stand in two rotated files without being the same text twice.
-const LINES_OF_A_TITLE: u64 = 2;
 
 /// Moves the text, if there is any, to a file named after today.
 pub(crate) fn rotate(file: &mut Locked<'_>) -> Result<()> {
@@ -27,26 +24,32 @@ pub(crate) fn rotate(file: &mut Locked<'_>) -> Result<()> {
 
 /// Whether the file's `rotate` setting asks for a rotation now.
 pub(super) fn is_due(file: &Locked<'_>) -> Result<bool> {
-    Ok(due(file)?.is_some())
+    Ok(due_tag(file)?.is_some())
 }
 
 /// Whether a rotation of `target` has begun and not ended.
 pub(crate) fn is_under_way(cx: &Context<'_>, target: &Target) -> Result<bool> {
-    let Some(state) = FileState::read(cx.store(), &target.path)? else { return Ok(false) };
+    let state = FileState::read(cx.store(), &target.path)?;
+    state.map_or(Ok(false), |state| has_rotation_goal(cx.store(), &state))
+}
+
+fn has_rotation_goal(store: &Store, state: &FileState) -> Result<bool> {
     let Some(goal) = state.goal else { return Ok(false) };
-    Ok(state.versions(cx.store()).require(goal.version)?.cause == Cause::Rotate)
+    Ok(state.versions(store).require(goal.version)?.cause == Cause::Rotate)
 }
 
 /// Rotates as the file's `rotate` setting asks.
 pub(super) fn as_set(file: &mut Locked<'_>) -> Result<()> {
-    let rotated = due(file)?.map_or(Ok(()), |tag| rotate_as(file, tag));
+    let rotated = due_tag(file)?.map_or(Ok(()), |tag| rotate_as(file, tag));
     excuse_if_given_up(file, rotated)
 }
 
 /// Finishes the rewrite that was interrupted, if one was. Whoever takes the lock does this first.
 pub(super) fn finish_rewrite(file: &mut Locked<'_>) -> Result<()> {
-    let Some(goal) = file.state.goal.filter(|_| !file.state.redacting) else { return Ok(()) };
-    if file.target.is_rotated() || file.versions().require(goal.version)?.cause != Cause::Rotate {
+    if file.state.goal.is_none() || file.state.redacting {
+        return Ok(());
+    }
+    if file.target.is_rotated() || !has_rotation_goal(file.store(), &file.state)? {
         file.resumed = rewrite::finish(file)?.map(|done| done.goal);
         return Ok(());
     }
@@ -54,7 +57,8 @@ pub(super) fn finish_rewrite(file: &mut Locked<'_>) -> Result<()> {
     excuse_if_given_up(file, finished)
 }
 
-/// A failure that leaves no rotation half done must not hold reports, so it is only recorded.
+/// Turns a failure into an event if the rotation was given up. The file is then sound, so its
+/// reports need not be held.
 fn excuse_if_given_up(file: &Locked<'_>, result: Result<()>) -> Result<()> {
     match result {
         Err(error) if file.state.goal.is_none() => {
@@ -65,7 +69,8 @@ fn excuse_if_given_up(file: &Locked<'_>, result: Result<()>) -> Result<()> {
     }
 }
 
-fn due(file: &Locked<'_>) -> Result<Option<RotationTag>> {
+/// The date for the rotated file's name, if the `rotate` setting asks for a rotation now.
+fn due_tag(file: &Locked<'_>) -> Result<Option<RotationTag>> {
     let head = &file.state.head.spans;
     Ok(match file.target.rotate {
         Some(Rotate::Size(size)) => (head.size() >= size.get()).then(|| today(file)),
@@ -98,69 +103,27 @@ fn rotate_as(file: &mut Locked<'_>, tag: RotationTag) -> Result<()> {
     }
     let dated = free_name(file, tag)?;
     if let Some(repo) = Repository::of(file)? {
-        refuse_if_rotation_is_stashed(file, &repo)?;
-        refuse_if_rotated_elsewhere(file, &repo, &sound.disk, &dated)?;
+        rotation::refuse_if_stashed(file, &repo)?;
+        rotation::refuse_if_done_elsewhere(file, &repo, &sound.disk, &dated)?;
     }
     drop(sound);
     repair::require_whole(file, repair::check(file, &file.state.head.spans)?)?;
 
-    // If the number cannot be left, that matters only to a restore, which has the dated file then.
+    // The warning is dropped: if an older store is put back and restores the file, the dated file
+    // still has the text.
     generation::renew(file)?;
     file.update(|file, state| {
         file.store().paths().add_rotated(&state.path, &dated, fault::system_time().into())?;
         Ok(state.begin_rotation(file.store(), &dated)?)
     })?;
-    // No dated file may come to be that the store does not know.
+    // The store is synced first, so that a power loss cannot leave a dated file that it does not
+    // know.
     file.cx.sync(())?.into_inner();
     fault::step("rotate.begun");
     finish(file)
 }
 
-/// Fails if a stash may have given the file the text of an uncommitted rotation back.
-fn refuse_if_rotation_is_stashed(file: &Locked<'_>, repo: &Repository<'_>) -> Result<()> {
-    if repo.tracked()?.stashes()?.is_empty() {
-        return Ok(());
-    }
-    for dated in rotated::of(file.cx, file.target)? {
-        if dated.path.exists() && !is_committed(&dated)? {
-            let message = format!("a stash may hold the rotation to {}", dated.path);
-            return Err(Error::invalid(message, "pop or drop the stash, then rotate"));
-        }
-    }
-    Ok(())
-}
-
-/// Fails if another branch has rotated some of this text, which a merge would then have twice. If its
-/// file is named as `dated` is, the merge driver makes one of the two.
-fn refuse_if_rotated_elsewhere(
-    file: &Locked<'_>,
-    repo: &Repository<'_>,
-    disk: &Disk,
-    dated: &Utf8Path,
-) -> Result<()> {
-    let elsewhere = repo.tracked()?.rotated_elsewhere()?;
-    for rotated in elsewhere.iter().filter(|it| it.name.rsplit('/').next() != dated.file_name()) {
-        let blob = repo.read(&rotated.blob)?;
-        let theirs = file.text(&blob);
-        let first_entry = theirs.entries().next().transpose()?;
-        let old_text =
-            theirs.slice(0..first_entry.map_or(theirs.size(), |entry| entry.range.start));
-        let shares_entry =
-            compare(theirs, disk.text())?.entries.missing.len() < theirs.entries().count();
-        let lacking_in = |others: &[Text<'_>]| count_lacking(old_text, others, Likeness::Letters);
-        // Each period's file may well start with the same title.
-        let shares_text = lacking_in(&[])? > lacking_in(&[disk.text()])? + LINES_OF_A_TITLE;
-        if shares_entry || shares_text {
-            let message = format!(
-                "another branch has moved this text of {} to {} already",
-                file.target.path, rotated.name
-            );
-            return Err(Error::invalid(message, "merge that branch or delete it, then rotate"));
-        }
-    }
-    Ok(())
-}
-
+/// The first name from `tag` on that no file has, and that neither the store nor the config knows.
 fn free_name(file: &Locked<'_>, mut tag: RotationTag) -> Result<Utf8PathBuf> {
     let (config, own) = (file.cx.open_home().config()?, &file.target.path);
     loop {
@@ -176,7 +139,8 @@ fn free_name(file: &Locked<'_>, mut tag: RotationTag) -> Result<Utf8PathBuf> {
     }
 }
 
-/// Takes both files to their goals. After a failure before the cut, the rotation is given up.
+/// Writes the dated file, and then empties the destination. If anything fails while the destination
+/// still has its text, the rotation is given up.
 fn finish(file: &mut Locked<'_>) -> Result<()> {
     let Some(target) = rotated::of(file.cx, file.target)?.pop() else {
         return rewrite::give_up(file);
@@ -187,30 +151,20 @@ fn finish(file: &mut Locked<'_>) -> Result<()> {
         let Ok(disk) = Disk::open(&file.target.path, file.target.encoding) else { return Ok(true) };
         Ok::<_, Error>(!starts_with(disk.text(), file.text(&file.stored(&old.spans)))?)
     };
-    // The cut never comes before the copy, so this was someone else.
-    if dated.state.goal.is_some() && is_cut(file)? {
-        give_up(file, &mut dated)?;
-        return Err(file.kept_changing());
-    }
-    let copied = rewrite::finish(&mut dated).and_then(|done| match done {
-        Some(_) => Ok(()),
-        // An earlier try has written it, and it must still be whole.
-        None => reconcile::reconcile(&mut dated, Depth::Full).map(drop),
-    });
-    fault::step("rotate.copied");
-    let cut = match copied {
-        Err(error) if error.reason().waits_for_git() && error.reason() != Reason::GitFileAbsent => {
-            return Err(error);
+    // `Ok(None)` means that someone else has changed the destination.
+    let emptied = if dated.state.goal.is_some() && is_cut(file)? {
+        // A rotation never cuts before it has written the dated file.
+        Ok(None)
+    } else {
+        let copied = write_dated(&mut dated);
+        fault::step("rotate.copied");
+        match copied {
+            Err(error) if is_git_busy(&error) || !is_cut(file)? => Err(error),
+            _ if is_cut(file)? && rotation::was_checked_out(file)? => Ok(None),
+            _ => rewrite::try_to_finish(file),
         }
-        Err(error) if !is_cut(file)? => Err(error),
-        _ if is_cut(file)? && was_checked_out(file)? => Ok(None),
-        _ => rewrite::try_to_finish(file),
     };
-    match cut {
-        Ok(None) => {
-            give_up(file, &mut dated)?;
-            Err(file.kept_changing())
-        }
+    match emptied {
         Ok(Some(done)) => {
             fault::step("rotate.emptied");
             file.store().together(|| {
@@ -221,69 +175,43 @@ fn finish(file: &mut Locked<'_>) -> Result<()> {
             fault::step("rotate.ended");
             Ok(())
         }
+        // The goal stays, and whoever takes the lock next tries again.
         Err(error) if error.reason().waits_for_git() || is_cut(file)? => Err(error),
-        Err(error) => {
+        failed => {
             give_up(file, &mut dated)?;
-            Err(error.or_hint(|| {
-                "check the folder's permissions and its free space, then try again".into()
-            }))
+            let hint = "check the folder's permissions and its free space, then try again";
+            Err(failed.err().unwrap_or_else(|| file.kept_changing()).or_hint(|| hint.into()))
         }
     }
 }
 
-/// Whether it was git that replaced the file's text. The file alone cannot tell, since any text at all
-/// may have been appended to one that a rotation emptied.
-fn was_checked_out(file: &Locked<'_>) -> Result<bool> {
-    let Some(repo) = Repository::of(file)?.filter(Repository::has_run) else { return Ok(false) };
-    let (Some(goal), Some(committed)) = (file.state.goal, repo.committed()?) else {
-        return Ok(false);
-    };
-    let Ok(disk) = Disk::open(&file.target.path, file.target.encoding) else { return Ok(false) };
-    let (committed, begun_at) = (file.text(&committed), file.versions().require(goal.version)?.at);
-    let old = file.stored(&file.state.head.spans);
-    let has_old_text =
-        |blob| Ok::<_, Error>(starts_with(file.text(&repo.read(&blob)?), file.text(&old))?);
-    if !starts_with(disk.text(), committed)? {
-        return Ok(false);
+fn write_dated(dated: &mut Locked<'_>) -> Result<()> {
+    match rewrite::finish(dated)? {
+        Some(_) => Ok(()),
+        // An earlier try has written it, and it must still be whole.
+        None => reconcile::reconcile(dated, Depth::Full).map(drop),
     }
-    for stash in repo.tracked()?.stashes()? {
-        // A stash of the emptied file takes the dated one for granted.
-        if stash.at >= begun_at && !has_old_text(stash.blob)? {
-            return Ok(false);
-        }
-    }
-    if !committed.is_blank()? {
-        return Ok(true);
-    }
-    for version in repo.tracked()?.branch_versions()? {
-        if has_old_text(version)? {
-            return Ok(true);
-        }
-    }
-    Ok(false)
+}
+
+fn is_git_busy(error: &Error) -> bool {
+    error.reason().waits_for_git() && error.reason() != Reason::GitFileAbsent
 }
 
 /// Forgets the rotation, and removes the dated file unless the checked-out commit has that.
 fn give_up(file: &mut Locked<'_>, dated: &mut Locked<'_>) -> Result<()> {
-    if is_committed(dated.target)? {
+    if rotation::is_committed(dated.target)? {
         return rewrite::give_up(file);
     }
-    // The file goes first, so that no kill leaves a copy of which the store knows nothing. One that
-    // cannot be removed does less harm than reports that are held for it.
+    // The file is removed before it is forgotten, so that a kill leaves no copy that the store does
+    // not know. A failure to remove it is ignored, since a stray copy does less harm than held
+    // reports.
     let _ = rewrite::remove(dated);
     file.store().together(|| {
         rewrite::give_up(file)?;
         rewrite::give_up(dated)?;
         Ok::<_, Error>(file.store().paths().remove_rotated(&dated.target.path)?)
     })?;
-    // After a power loss the store would otherwise miss the file.
+    // Without this sync, a power loss could leave the store expecting the dated file.
     file.cx.sync(())?.into_inner();
     Ok(())
-}
-
-fn is_committed(dated: &Target) -> Result<bool> {
-    match dated.git.then(|| Tracked::of(&dated.path, dated.encoding)) {
-        Some(Ok(tracked)) => Ok(tracked.version_in("HEAD")?.is_some()),
-        _ => Ok(false),
-    }
 }

@@ -12,16 +12,16 @@ use std::time::SystemTime;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 use tsuiki_core::{Reason, Timestamp};
+use tsuiki_store::internal::FileState;
 
 use crate::Result;
 use crate::context::Context;
 use crate::home::{Home, Target};
-use tsuiki_store::internal::FileState;
 
-/// What any pipe takes without a reader.
+/// How many bytes any pipe buffers, so that a write of no more never blocks.
 const PIPE_CAPACITY: usize = 4096;
 
-enum Health {
+enum Condition {
     Troubled(Reason),
     /// Reports wait, in the ordinary way. Earlier trouble has ended only once they have landed.
     Pending,
@@ -44,11 +44,11 @@ pub(crate) fn tell(cx: &Context<'_>, target: &Target, failure: Option<Reason>) {
     let Some((program, arguments)) = target.on_trouble.split_first() else { return };
     let home = cx.home();
     let (told, warning) = (home.told_file(&target.path), home.warning_file(target));
-    let (kind, reason) = match health(cx, target, failure) {
-        Ok(Health::Troubled(reason)) if File::create_new(&told).is_ok() => {
+    let (kind, reason) = match condition(cx, target, failure) {
+        Ok(Condition::Troubled(reason)) if File::create_new(&told).is_ok() => {
             ("TROUBLE_BEGAN", Some(reason))
         }
-        Ok(Health::Sound) => {
+        Ok(Condition::Sound) => {
             let _ = fs::remove_file(&warning);
             if fs::remove_file(&told).is_err() {
                 return;
@@ -80,20 +80,20 @@ pub(crate) fn tell_at(cx: &Context<'_>, path: &Utf8Path, failure: Option<Reason>
 
 /// Lets trouble that began at `from` end at `to`, where its file now is.
 pub(super) fn follow_move(cx: &Context<'_>, from: &Utf8Path, to: &Utf8Path) {
-    // Mostly there is none.
+    // This fails if the file had no trouble, which is the usual case.
     let _ = fs::rename(cx.home().told_file(from), cx.home().told_file(to));
 }
 
 /// The one place that decides what counts as trouble.
-fn health(cx: &Context<'_>, target: &Target, failure: Option<Reason>) -> Result<Health> {
+fn condition(cx: &Context<'_>, target: &Target, failure: Option<Reason>) -> Result<Condition> {
     let damage = FileState::read(cx.store(), &target.path)?.and_then(|state| state.damage);
     let waiting = cx.store().pending().reasons(&target.path)?;
     let failure = failure.filter(|_| !waiting.is_empty());
     let mut reasons = [damage, failure].into_iter().chain(waiting.iter().copied()).flatten();
     Ok(match reasons.find(|reason| !reason.waits_for_git()) {
-        Some(reason) => Health::Troubled(reason),
-        None if waiting.is_empty() => Health::Sound,
-        None => Health::Pending,
+        Some(reason) => Condition::Troubled(reason),
+        None if waiting.is_empty() => Condition::Sound,
+        None => Condition::Pending,
     })
 }
 
@@ -136,7 +136,8 @@ fn start(
     let mut command =
         Command::new(if is_path { home.path().join(program) } else { program.into() });
     command.args(arguments).current_dir(home.path()).env("TSUIKI_HOME", home.path());
-    // With this process's output in its hands, it would keep whoever reads that waiting.
+    // If the program inherited this process's output, whoever reads that would wait until the
+    // program ends.
     command.stdin(stdin).stdout(Stdio::null()).stderr(Stdio::null());
     // A Ctrl-C that is meant for this process does not reach it.
     #[cfg(unix)]
@@ -147,7 +148,7 @@ fn start(
         std::os::windows::process::CommandExt::creation_flags(&mut command, CREATE_NO_WINDOW);
     }
     let mut child = command.spawn()?;
-    // Leaves no zombie. If this process ends first, the system takes the child over.
+    // A thread reaps the child. If this process ends first, the system does.
     let _ = std::thread::Builder::new().spawn(move || child.wait());
     Ok(())
 }

@@ -9,8 +9,8 @@ use crate::context::Context;
 use crate::home::Target;
 use crate::{Error, Result};
 
-/// Takes for their rotated files the dated ones beside `targets` that have an entry, and that
-/// the store does not know. Returns why some could not be taken.
+/// Registers as a rotated file each dated file beside `targets` that has an entry and that the
+/// store does not know. Returns an error for each that could not be registered.
 pub(super) fn find_rotated(cx: &Context<'_>, targets: &[Target]) -> Vec<Error> {
     let siblings = dated_siblings(&Vec::from_iter(targets.iter().map(Target::file)));
     let mut troubles: Vec<_> =
@@ -24,7 +24,7 @@ fn take_as_rotated(cx: &Context<'_>, DatedSibling { path, origin }: &DatedSiblin
         return Ok(());
     }
     let target = cx.open_home().target(origin.as_str())?;
-    // Under the lock, since a copy that is under way is not a rotated file yet.
+    // The lock waits out a rotation that is still writing its dated file.
     with_lock(cx, &target, |_| {
         if let Ok(written) = path.metadata().and_then(|it| it.modified())
             && has_an_entry(&target.rotated(path)?).unwrap_or(false)

@@ -73,11 +73,12 @@ pub(crate) fn set_store_aside(home: &Home) -> Result<Utf8PathBuf> {
     let kept = folder.join(store.file_name().unwrap_or_default());
     let set_aside = || {
         fs::create_dir_all(&folder)?;
-        // The database last: a log must never be left beside a new one.
+        // The database is moved last, so that its log is never left beside a new one.
         for suffix in ["-wal", "-shm", ""] {
             match fs::rename(format!("{store}{suffix}"), format!("{kept}{suffix}")) {
                 Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                    // Only if nothing was moved, as when Windows finds the store in use.
+                    // This succeeds only if nothing was moved, as when Windows finds the store in
+                    // use.
                     let _ = fs::remove_dir(&folder);
                     return Err(error);
                 }

@@ -128,7 +128,7 @@ pub(crate) struct Config {
     pub(crate) targets: Vec<Target>,
     /// Where each path stands in `targets`.
     places: BTreeMap<AllowedPath, usize>,
-    /// Where the default does.
+    /// Where the default destination stands in `targets`.
     default: Option<usize>,
 }
 

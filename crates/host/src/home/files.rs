@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use camino::Utf8Path;
 use tsuiki_core::Timestamp;
 
-use super::{Draft, Home, keep_private, real_path};
+use super::{ConfigEdit, Home, keep_private, real_path};
 use crate::{Error, Result};
 
 /// The mode of a file that only its owner may read.
@@ -37,10 +37,10 @@ pub(crate) fn create_home(home: &Home) -> Result<()> {
     create().map_err(|error| Error::io(format_args!("create the home {}", home.path()), &error))
 }
 
-/// Makes `draft` the config, and releases its lock.
-pub(crate) fn save_config(home: &Home, draft: Draft<'_>) -> Result<()> {
+/// Saves the edited config, and releases its lock.
+pub(crate) fn save_config(home: &Home, edit: ConfigEdit<'_>) -> Result<()> {
     let path = real_path(&home.config())?;
-    replace(&path, draft.text().as_bytes(), PRIVATE)
+    replace(&path, edit.text().as_bytes(), PRIVATE)
         .map_err(|error| Error::io(format_args!("write {path}"), &error))
 }
 

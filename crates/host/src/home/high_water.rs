@@ -13,7 +13,8 @@ use tsuiki_store::internal::HighWater;
 use super::files::file_time;
 use super::{Home, keep_private};
 
-/// Notes numbers that are durable in the store. A failure only leaves the file behind.
+/// Notes numbers that are durable in the store. A failure is ignored, since the file may lag behind
+/// anyway.
 pub(crate) fn write(home: &Home, HighWater { task, report, event }: HighWater) {
     // Always the same length, so that one write replaces it whole.
     let numbers = format!("{task:020} {report:020} {event:020}");

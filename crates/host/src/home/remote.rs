@@ -146,9 +146,10 @@ impl Home {
         self.has_remote().then(String::new)
     }
 
-    /// Fails unless a spooled report for `database`, or else for the store, goes where this does.
+    /// Fails unless a spooled report is meant for the place that this home's calls go to.
+    /// `database` is the report's server, and `None` stands for the home's own store.
     pub(crate) fn require_same_remote(&self, database: Option<&str>) -> Result<()> {
-        let (whither, hint) = match (database, self.remote_database().as_deref()) {
+        let (meant_for, hint) = match (database, self.remote_database().as_deref()) {
             (None, None) | (Some(""), Some(_)) => return Ok(()),
             (Some(theirs), Some(ours)) if theirs == ours => return Ok(()),
             (None, Some(_)) => ("this home's own store".into(), "run `tsuiki --remote= flush`"),
@@ -157,7 +158,7 @@ impl Home {
                 "run `tsuiki flush` with that remote set, or `tsuiki remote resend` with the right one",
             ),
         };
-        Err(Error::invalid(format!("it is meant for {}", whither.trim_end()), hint))
+        Err(Error::invalid(format!("it is meant for {}", meant_for.trim_end()), hint))
     }
 
     /// The option that a command needs to go where this home's calls go, without the password.

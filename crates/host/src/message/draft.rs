@@ -93,8 +93,9 @@ fn content(text: Option<&str>, unreadable: Option<Reason>) -> Content<'_> {
     }
 }
 
-/// Makes a body of text that would be refused. Only the only copy of a report is shortened, since
-/// any other can be sent in parts. Conclusions tend to stand last, so the cut is in the middle.
+/// Repairs text that would be refused: it replaces NULs, and shortens a text that is too long if
+/// that is the `only_copy`. Any other can be sent again in parts. Conclusions tend to stand last,
+/// so the cut is in the middle.
 fn salvage<'a>(text: &'a str, only_copy: bool, warnings: &mut Vec<String>) -> Cow<'a, str> {
     let mut text = Cow::from(text);
     if text.contains('\0') {

@@ -1,5 +1,8 @@
 //! The request to complete a task, and its reply.
-#![expect(clippy::manual_non_exhaustive, reason = "`_durable` is to stop this crate too")]
+#![expect(
+    clippy::manual_non_exhaustive,
+    reason = "unlike that attribute, `_durable` binds this crate too"
+)]
 
 use std::io::{self, Read};
 
@@ -130,7 +133,8 @@ pub struct Completed {
     pub report: Option<Report>,
     /// What a person should know.
     pub warnings: Vec<String>,
-    /// Being private, this leaves a durable record as the only way to such a reply.
+    /// This private field leaves only the constructors below, which need proof that the store is
+    /// synced.
     #[serde(skip)]
     _durable: (),
 }

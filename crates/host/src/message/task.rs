@@ -1,5 +1,8 @@
 //! The request to register a task, the reply that shows one, and the errors for one that cannot be had.
-#![expect(clippy::manual_non_exhaustive, reason = "`_durable` is to stop this crate too")]
+#![expect(
+    clippy::manual_non_exhaustive,
+    reason = "unlike that attribute, `_durable` binds this crate too"
+)]
 
 use serde::{Deserialize, Serialize};
 use tsuiki_core::{Task, TaskStatus, setters};
@@ -73,7 +76,8 @@ pub struct TaskReply {
     pub task: Task,
     /// What a person should know.
     pub warnings: Vec<String>,
-    /// Being private, this leaves a durable record as the only way to such a reply.
+    /// This private field leaves only the constructors below, which need proof that the store is
+    /// synced.
     #[serde(skip)]
     _durable: (),
 }

@@ -132,7 +132,8 @@ fn destinations(cx: &Context<'_>) -> Result<Vec<Check>> {
     Ok(checks)
 }
 
-/// Only a note: a running command has a spool file too, and telling them apart takes its lock.
+/// Spool files get a note and no problem, since a running command has one too, and telling the two
+/// apart would take its lock.
 fn spool(home: &Home) -> Vec<Check> {
     vec![match Listing::all(home).len() {
         0 => Check::ok("spool", "it is empty"),

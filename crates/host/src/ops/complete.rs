@@ -11,7 +11,8 @@ use crate::message::outcome::{Complete, Completed};
 use crate::spool::SpooledReport;
 use crate::{Code, Error, Result};
 
-/// A longer report costs more to copy to another thread than syncs of its own.
+/// The longest report that joins a batch. Copying a longer one to another thread costs more than
+/// its own syncs.
 const LONGEST_SHARED: usize = 1 << 20;
 
 impl Host {
@@ -63,8 +64,8 @@ impl Host {
         read.into_iter().map(reply).collect()
     }
 
-    /// Where the report of `request` is bound, if it stands to gain from a batch. This only
-    /// chooses whom it waits with, so an error is left for the protocol to meet.
+    /// The destination of `request`, if it would gain from sharing a batch with other threads. This
+    /// only chooses the batch, so an error gives `None`, and the call itself then meets it.
     fn destination_to_share(&self, request: &Complete) -> Option<Utf8PathBuf> {
         let size = request.summary.as_ref()?.len();
         if size > LONGEST_SHARED

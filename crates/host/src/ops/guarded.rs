@@ -39,7 +39,8 @@ impl Home {
         guarded
     }
 
-    /// The store is opened only if there are dated files, and all of them count if it cannot be.
+    /// The rotated files beside `files`. The store is opened only if there are dated files, and all
+    /// of those count if it cannot be opened.
     fn rotated_beside(&self, files: &[Utf8PathBuf]) -> Vec<Utf8PathBuf> {
         let dated = Vec::from_iter(dated_siblings(files).into_iter().map(|sibling| sibling.path));
         if dated.is_empty() || !self.has_filled_store() {
@@ -51,7 +52,7 @@ impl Home {
         }
     }
 
-    /// Opening would make a store where there is none.
+    /// Whether the store can be opened without creating it.
     fn has_filled_store(&self) -> bool {
         self.store().metadata().is_ok_and(|store| store.len() > 0)
     }

@@ -1,5 +1,8 @@
 //! Handing tasks to workers, and taking them back from dead ones.
-#![expect(clippy::manual_non_exhaustive, reason = "`_durable` is to stop this crate too")]
+#![expect(
+    clippy::manual_non_exhaustive,
+    reason = "unlike that attribute, `_durable` binds this crate too"
+)]
 
 use serde::{Deserialize, Serialize};
 use tsuiki_core::{Period, Task, setters};
@@ -29,7 +32,7 @@ pub struct Claim {
 setters!(Claim: session, lease as Period, worker);
 
 impl Claim {
-    pub(crate) fn terms(&self) -> Result<Option<LeaseTerms<'_>>> {
+    fn terms(&self) -> Result<Option<LeaseTerms<'_>>> {
         let worker = self.worker.as_deref();
         label("worker", worker)?;
         match self.lease {
@@ -72,23 +75,21 @@ pub struct Claimed {
     /// Its lease, if the claim asked for one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lease: Option<Lease>,
-    /// Being private, this leaves a durable record as the only way to such a reply.
+    /// This private field leaves only the constructors below, which need proof that the store is
+    /// synced.
     #[serde(skip)]
     _durable: (),
 }
 
 impl Claimed {
-    /// See [`TaskReply::on_server`].
-    pub(crate) fn on_server(claimed: Option<LeasedTask>) -> Self {
+    /// `claimed` must be durable, as it is once a remote has answered.
+    fn of(claimed: Option<LeasedTask>) -> Self {
         let (task, lease) = claimed.map(|it| (it.task, it.lease)).unzip();
         Self { task, lease: lease.flatten(), _durable: () }
     }
 
-    pub(crate) fn new(claimed: Option<Durable<LeasedTask>>) -> Self {
-        match claimed.map(Durable::into_inner) {
-            Some(LeasedTask { task, lease }) => Self { task: Some(task), lease, _durable: () },
-            None => Self { task: None, lease: None, _durable: () },
-        }
+    fn synced(claimed: Option<Durable<LeasedTask>>) -> Self {
+        Self::of(claimed.map(Durable::into_inner))
     }
 }
 
@@ -111,21 +112,19 @@ impl Host {
         self.take_in();
         if let Some(remote) = &self.remote {
             let claimed = remote.claim(request.session.as_deref(), request.terms()?)?;
-            return Ok(Claimed::on_server(claimed));
+            return Ok(Claimed::of(claimed));
         }
         let config = self.open.config()?;
         let session = request.session.as_deref();
         let cx = self.context()?;
-        let claimed = cx
-            .store()
-            .claim_on(session, request.terms()?, &RunLock::all_held(self.home()))?
-            .map(|task| cx.sync(task))
-            .transpose()?;
+        let claimed =
+            cx.store().claim_on(session, request.terms()?, &RunLock::all_held(self.home()))?;
+        let claimed = claimed.map(|task| cx.sync(task)).transpose()?;
         if claimed.is_none() && session.is_some() {
             // A mistyped name would otherwise look like an empty queue for ever.
             config.resolve(None, session).map_err(|error| self.home().unresolved(&error))?;
         }
-        Ok(Claimed::new(claimed))
+        Ok(Claimed::synced(claimed))
     }
 
     /// Starts a task's lease anew. [`Code::LeaseLost`](crate::Code::LeaseLost) if

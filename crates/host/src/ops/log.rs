@@ -1,18 +1,23 @@
-//! Listing reports.
+//! LogReader reports.
 
 mod adopted;
-mod listing;
 mod messages;
+mod reader;
 mod search;
 
-use listing::{FOLLOW_INTERVAL, Listing};
+use std::time::Duration;
+
 pub use messages::{AdoptedLine, Log, Logged, Shown};
+use reader::LogReader;
 use tsuiki_core::ReportId;
 use tsuiki_store::internal::LeasedTask;
 
 use crate::handle::Host;
 use crate::message::report::Record;
 use crate::{Code, Error, Result};
+
+/// How often [`Host::follow`] looks for new reports.
+const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
 
 impl Host {
     /// Hands the reports that `request` asks for to `each`, oldest first, until it fails.
@@ -21,8 +26,8 @@ impl Host {
         request: &Log,
         mut each: impl FnMut(Record) -> Result<(), E>,
     ) -> Result<(), E> {
-        let listing = Listing { with_adopted: false, ..Listing::new(self, request)? };
-        listing.run(&mut |logged| match logged {
+        let reader = LogReader { with_adopted: false, ..LogReader::new(self, request)? };
+        reader.run(&mut |logged| match logged {
             Logged::Report(record) => each(*record),
             Logged::Adopted(_) => Ok(()),
         })
@@ -35,7 +40,7 @@ impl Host {
         request: &Log,
         mut each: impl FnMut(Logged) -> Result<(), E>,
     ) -> Result<(), E> {
-        Listing::new(self, request)?.run(&mut each)
+        LogReader::new(self, request)?.run(&mut each)
     }
 
     /// As [`Host::search`], and then hands on each later report once. It returns when `go_on`,
@@ -46,16 +51,17 @@ impl Host {
         mut each: impl FnMut(Logged) -> Result<(), E>,
         mut go_on: impl FnMut() -> bool,
     ) -> Result<(), E> {
-        let mut listing = Listing::new(self, request)?;
+        let mut reader = LogReader::new(self, request)?;
         let mut listed = self.last_report_number()?;
-        listing.up_to = Some(ReportId(listed));
-        listing.run(&mut each)?;
+        reader.up_to = Some(ReportId(listed));
+        reader.run(&mut each)?;
 
-        listing.last = None;
-        listing.with_adopted = false;
+        reader.last = None;
+        reader.with_adopted = false;
         listed = listed.max(request.after.map_or(0, |after| after.0));
         while go_on() {
-            // Waiting after the look lets a delivery end, so that its report is not shown as held.
+            // The sleep comes after this read, so that a delivery can end before its report is
+            // shown as held.
             let latest = match self.last_report_number() {
                 // It goes on where it was once the server is back.
                 Err(error) if error.code == Code::RemoteUnreachable => listed,
@@ -63,9 +69,9 @@ impl Host {
             };
             std::thread::sleep(FOLLOW_INTERVAL);
             if latest > listed {
-                listing.after = Some(ReportId(listed));
-                listing.up_to = Some(ReportId(latest));
-                listing.run(&mut each)?;
+                reader.after = Some(ReportId(listed));
+                reader.up_to = Some(ReportId(latest));
+                reader.run(&mut each)?;
                 listed = latest;
             }
         }
@@ -83,7 +89,8 @@ impl Host {
         Ok(Shown { task, lease, reports })
     }
 
-    /// Every later report gets a higher number, whatever the clock does.
+    /// The highest report number so far. Every later report gets a higher one, whatever the clock
+    /// does.
     fn last_report_number(&self) -> Result<i64> {
         if let Some(remote) = &self.remote {
             return Ok(remote.last_id()?.0);

@@ -7,7 +7,7 @@ use tsuiki_store::internal::Move;
 use crate::file::{flush, moved};
 use crate::handle::Host;
 use crate::home::files::save_config;
-use crate::home::{Draft, real_path};
+use crate::home::{ConfigEdit, real_path};
 use crate::message::report::Flushed;
 use crate::{Error, Result};
 
@@ -66,17 +66,17 @@ impl Host {
         let cx = self.context()?;
         // What waits in the spool may name an old path, which must still be allowed for that.
         self.take_in();
-        let mut draft = Draft::begin(self.home())?;
-        let (from, to) = (old_path(&request.from, &draft)?, real_path(request.to.as_ref())?);
+        let mut edit = ConfigEdit::begin(self.home())?;
+        let (from, to) = (old_path(&request.from, &edit)?, real_path(request.to.as_ref())?);
         let mut moves = Vec::new();
-        for target in draft.before.targets.clone() {
+        for target in edit.before.targets.clone() {
             let Some(new) = rebased(&target.path, &from, &to) else { continue };
             let new = self.new_target(new.as_str())?.file();
-            if draft.before.target(new.as_str()).is_ok() {
+            if edit.before.target(new.as_str()).is_ok() {
                 let message = format!("{new} is on the allowlist already");
                 return Err(Error::invalid(message, "name a path that is not a destination yet"));
             }
-            draft.rename(&target, &new);
+            edit.rename(&target, &new);
             moves.push(Move { from: target.file(), to: new });
         }
         if moves.is_empty() {
@@ -84,7 +84,7 @@ impl Host {
                 format!("{} shows the allowed files", self.home().command(&["target", "list"]));
             return Err(Error::invalid(format!("no allowed file is at or under {from}"), hint));
         }
-        draft.check()?;
+        edit.check()?;
         let locate = |rotated: &Utf8Path, with: &Move| {
             // A file that moved alone may have been followed by its rotated files, or not.
             let beside = with.to.with_file_name(rotated.file_name()?);
@@ -92,7 +92,7 @@ impl Host {
                 .or((!rotated.exists() && beside.exists()).then_some(beside))
         };
         moved::follow(&cx, &moves, !request.even_if_changed, locate)?.into_inner();
-        save_config(self.home(), draft)?;
+        save_config(self.home(), edit)?;
         let delivery = Flushed::new(flush::flush_all(&cx)?, self.home());
         let moved = moves.into_iter().map(|Move { from, to }| MovedFile { from, to }).collect();
         Ok(Moved { moved, delivery })
@@ -100,9 +100,9 @@ impl Host {
 }
 
 /// The old path as the config spells it. A link may have been left in its place.
-fn old_path(path: &str, draft: &Draft<'_>) -> Result<Utf8PathBuf> {
+fn old_path(path: &str, edit: &ConfigEdit<'_>) -> Result<Utf8PathBuf> {
     match camino::absolute_utf8(path) {
-        Ok(plain) if draft.before.targets.iter().any(|it| it.path.starts_with(&plain)) => Ok(plain),
+        Ok(plain) if edit.before.targets.iter().any(|it| it.path.starts_with(&plain)) => Ok(plain),
         _ => real_path(path.as_ref()),
     }
 }

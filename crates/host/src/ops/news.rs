@@ -24,11 +24,8 @@ impl Host {
         let Some(cx) = self.reader()? else { return Ok(Vec::new()) };
         let mut all = Vec::new();
         for file in rotated::with_rotated(&cx, std::slice::from_ref(target))? {
-            all.extend(
-                history::mishaps_since(&cx, &file, since)?
-                    .into_iter()
-                    .map(|it| (it.version.at, it.sentence)),
-            );
+            let mishaps = history::mishaps_since(&cx, &file, since)?;
+            all.extend(mishaps.into_iter().map(|it| (it.version.at, it.sentence)));
         }
         Ok(all)
     }

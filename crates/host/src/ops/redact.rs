@@ -84,7 +84,8 @@ impl Host {
             warnings.push("a relay has run here, so the server may still have the text; repeat this with the relay's remote set".into());
         }
         warnings.extend(done.troubles.iter().map(Error::as_warning));
-        // Also where nothing changed: another branch may have it, or an earlier try took it out.
+        // This warns even if no file changed, since another branch may have the text, or an earlier
+        // try may have taken it out.
         let files = redact::report_files(&cx)?;
         for top in BTreeSet::from_iter(files.iter().filter_map(|path| repository_of(path))) {
             warnings.push(format!(
@@ -92,15 +93,9 @@ impl Host {
             ));
         }
         let config = self.open.config()?;
-        for path in cx
-            .store()
-            .pending()
-            .targets()?
-            .iter()
-            .flatten()
-            .filter(|path| config.target(path.as_str()).is_ok())
-        {
-            // What an interruption or a long wait for the lock has held.
+        // Reports may have been held by an interrupted redaction, or while this one had the locks.
+        let with_held = cx.store().pending().targets()?;
+        for path in with_held.iter().flatten().filter(|it| config.target(it.as_str()).is_ok()) {
             warnings.extend(flush::flush(&cx, path)?.troubles.iter().map(Error::as_warning));
         }
         let ok = done.troubles.is_empty();

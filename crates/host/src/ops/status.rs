@@ -28,10 +28,10 @@ impl Host {
         }
         let cx = self.context()?;
         let mut damaged = verdict::lost_with_config(&cx, &config)?;
-        let mut news = Vec::new();
+        let mut mishaps = Vec::new();
         for target in &rotated::with_rotated(&cx, &config.targets)? {
             let verdict = verdict::glance(&cx, target)?;
-            news.extend(history::mishaps(&cx, target)?.into_iter().map(|it| it.sentence));
+            mishaps.extend(history::mishaps(&cx, target)?.into_iter().map(|it| it.sentence));
             if !verdict.ok {
                 damaged.push(verdict);
             }
@@ -50,7 +50,7 @@ impl Host {
         };
         let redactions = self.redaction_warnings(&cx)?;
         let needs_repair = has_loss || !redactions.is_empty();
-        warnings.extend(redactions.into_iter().chain(news));
+        warnings.extend(redactions.into_iter().chain(mishaps));
         warnings.extend(self.home().file_system_warning());
         warnings.extend(config.targets.iter().filter_map(Target::file_system_warning));
         warnings.extend(config.targets.iter().filter_map(|it| self.home().on_trouble_warning(it)));

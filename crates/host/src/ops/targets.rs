@@ -9,7 +9,7 @@ use crate::file::reconcile::{Depth, inspect};
 use crate::file::{flush, listed, open, rotated};
 use crate::handle::Host;
 use crate::home::files::save_config;
-use crate::home::{Config, Draft, Target, real_path};
+use crate::home::{Config, ConfigEdit, Target, real_path};
 use crate::message::fields::label;
 use crate::{Code, Error, Result};
 
@@ -24,12 +24,12 @@ impl Host {
         let unlisted = self.new_target(&request.path)?;
         let cx = self.context()?;
         rotated::refuse_rotated(&cx, &unlisted.path)?;
-        let mut draft = Draft::begin(home)?;
+        let mut edit = ConfigEdit::begin(home)?;
         for session in &request.sessions {
-            self.check_session(&draft.before, session, &unlisted)?;
+            self.check_session(&edit.before, session, &unlisted)?;
         }
-        draft.add(&unlisted, &request.settings());
-        let target = draft.check()?.target(unlisted.path.as_str()).cloned().unwrap_or(unlisted);
+        edit.add(&unlisted, &request.settings());
+        let target = edit.check()?.target(unlisted.path.as_str()).cloned().unwrap_or(unlisted);
 
         listed::note_listed(&cx, &target)?;
         listed::note_reused(&cx, &target)?;
@@ -42,19 +42,19 @@ impl Host {
                 "choose a plain file that you may read, with one name and no link in its place",
             ));
         }
-        // A file is protected before it is listed.
+        // The file's text is durable in the store before the config lists it.
         let trouble = cx.sync(trouble)?.into_inner();
         let mut warnings = Vec::from_iter(trouble.as_ref().map(Error::as_warning));
-        let mut left_out = listed::lost_targets(&cx, &draft.before)?;
+        let mut left_out = listed::lost_targets(&cx, &edit.before)?;
         let built_in = home.built_in_target();
-        if draft.before.source.is_none() && built_in.exists() {
+        if edit.before.source.is_none() && built_in.exists() {
             left_out.push(built_in);
         }
         for path in left_out.iter().filter(|path| **path != *target.path) {
             let keep = home.command(&["target", "add", path.as_str()]);
             warnings.push(format!("{path} is no longer allowed; {keep} lists it again"));
         }
-        let before = draft.before.target(target.path.as_str());
+        let before = edit.before.target(target.path.as_str());
         if target.git
             && before.is_ok_and(|it| {
                 it.git && (it.edits, it.encoding) != (target.edits, target.encoding)
@@ -67,7 +67,7 @@ impl Host {
         }
         warnings.extend(home.file_system_warning());
         warnings.extend(target.file_system_warning());
-        save_config(home, draft)?;
+        save_config(home, edit)?;
         if trouble.is_none() {
             warnings
                 .extend(flush::flush(&cx, &target.path)?.troubles.iter().map(Error::as_warning));
@@ -84,7 +84,7 @@ impl Host {
         let config = self.open.config()?;
         let cx = self.context()?;
         for target in &config.targets {
-            // Its own tasks will hear of any trouble.
+            // A failure is left for that file's next delivery to report.
             let _ = self.adopt_if_new(&cx, target);
         }
         Ok(config.targets.clone())
@@ -99,8 +99,8 @@ impl Host {
     /// Takes a file off the allowlist. Its history stays in the store.
     pub fn remove_target(&self, path: &str) -> Result<TargetReply> {
         let cx = self.context()?;
-        let mut draft = Draft::begin(self.home())?;
-        let lost = listed::lost_targets(&cx, &draft.before)?;
+        let mut edit = ConfigEdit::begin(self.home())?;
+        let lost = listed::lost_targets(&cx, &edit.before)?;
         let target = match self.open.operator_target(path) {
             Ok(target) => target,
             Err(error) => {
@@ -113,12 +113,12 @@ impl Host {
         let mut removed = vec![target.file()];
         if lost.is_empty() {
             // Files that were taken out by hand must not seem lost once the last one goes.
-            removed.extend(listed::unlisted_targets(&cx, &draft.before)?);
+            removed.extend(listed::unlisted_targets(&cx, &edit.before)?);
         }
         listed::note_removed(&cx, &removed)?.into_inner();
         if !lost.contains(&target.file()) {
-            draft.remove(&target);
-            save_config(self.home(), draft)?;
+            edit.remove(&target);
+            save_config(self.home(), edit)?;
         }
         let mut warnings = Vec::new();
         if cx.store().pending().targets()?.contains(&Some(target.file())) {

@@ -6,7 +6,7 @@ use tsuiki_core::change::Edits;
 use tsuiki_core::{Body, Encoding};
 
 use crate::context::Context;
-use crate::file::git::repository::Watched;
+use crate::file::git::repository::RepoFingerprint;
 use crate::file::guard::{self, Before, Seen, Undo};
 use crate::file::{flush, keep, open, rotated};
 use crate::handle::Host;
@@ -17,7 +17,7 @@ use crate::{Error, Result};
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Snapshot {
     files: Vec<File>,
-    /// What [`counted`] said just before.
+    /// The store's counters just before the files were looked at. See [`counted`].
     counted: Option<[i64; 3]>,
 }
 
@@ -46,18 +46,18 @@ pub struct Undone {
     /// The file.
     pub path: Utf8PathBuf,
     /// Whether it is back as it was, and what became of its new text.
-    pub result: Result<NewText>,
+    pub result: Result<TakenOut>,
 }
 
 /// What became of the new text in a file that was put back.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum NewText {
+pub enum TakenOut {
     /// There was none.
-    Absent,
+    Nothing,
     /// It is a report.
-    Kept,
+    Filed,
     /// It cannot be a report, and this command shows it.
-    Stored(String),
+    OnlyInHistory(String),
 }
 
 impl Snapshot {
@@ -107,7 +107,7 @@ impl File {
     fn is_touched(&self) -> bool {
         Target::unlisted(self.path.as_str())
             .is_ok_and(|file| file.fingerprint() != self.seen.fingerprint)
-            || !self.seen.git.as_ref().is_none_or(Watched::is_current)
+            || !self.seen.git.as_ref().is_none_or(RepoFingerprint::is_current)
     }
 }
 
@@ -130,7 +130,7 @@ impl Host {
                 None if fingerprint.is_none() => unknown,
                 None => {
                     has_looked = true;
-                    // Its own tasks will hear of any trouble.
+                    // A failure is left for that file's next delivery to report.
                     open::with_lock(&cx, &target, guard::remember).unwrap_or(unknown)
                 }
             };
@@ -177,7 +177,7 @@ impl Host {
     }
 }
 
-fn undo_one(cx: &Context<'_>, target: &Target, before: Before) -> Result<Option<NewText>> {
+fn undo_one(cx: &Context<'_>, target: &Target, before: Before) -> Result<Option<TakenOut>> {
     let Some(Undo { version, kept }) =
         open::with_lock(cx, target, |file| guard::undo(file, before))?
     else {
@@ -188,16 +188,12 @@ fn undo_one(cx: &Context<'_>, target: &Target, before: Before) -> Result<Option<
         let _ = flush::flush(cx, target.destination());
     }
     Ok(Some(if !kept.unusable.is_empty() {
-        NewText::Stored(cx.home().command(&[
-            "history",
-            target.path.as_str(),
-            "--diff",
-            &version.to_string(),
-        ]))
+        let (path, version) = (target.path.as_str(), version.to_string());
+        TakenOut::OnlyInHistory(cx.home().command(&["history", path, "--diff", &version]))
     } else if kept.reports.is_empty() {
-        NewText::Absent
+        TakenOut::Nothing
     } else {
-        NewText::Kept
+        TakenOut::Filed
     }))
 }
 

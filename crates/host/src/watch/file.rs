@@ -18,8 +18,8 @@ use crate::home::{OnChange, Target};
 
 /// A file is judged once it has stood still this long, so that a save in progress can finish.
 const QUIET: Duration = Duration::from_millis(600);
-/// One that never stands still is judged after this long, or ten times that while it is shorter
-/// than its history, as it is in the middle of a slow save.
+/// A file that never stands still is judged after this long. While it is shorter than its history,
+/// as in the middle of a slow save, it gets ten times as long.
 const RESTLESS: Duration = Duration::from_secs(1);
 /// How often to compare every byte, for edits that leave the timestamps alone.
 const AUDIT: Duration = Duration::from_secs(600);
@@ -81,7 +81,7 @@ impl WatchedFile {
             notices.push(Notice::new(NoticeKind::StoreDamaged, path, warning.clone()));
         }
         let will_restore = verdict.is_restorable && target.on_change != OnChange::Hold;
-        if let Some(mut notice) = self.news(&verdict) {
+        if let Some(mut notice) = self.untold_notice(&verdict) {
             // Nobody needs to act on what is about to be undone.
             notice.hint.take_if(|_| will_restore);
             notices.push(notice);
@@ -150,8 +150,8 @@ impl WatchedFile {
         Ok(at_once || now - due.last_change >= QUIET || now - due.since >= longest_wait)
     }
 
-    /// What `verdict` says that has not been told.
-    fn news(&mut self, verdict: &Verdict) -> Option<Notice> {
+    /// A notice of `verdict`, unless the same was the last thing told.
+    fn untold_notice(&mut self, verdict: &Verdict) -> Option<Notice> {
         let path = &verdict.path;
         let Some(message) = &verdict.message else {
             let sound =

@@ -14,11 +14,12 @@ use super::repository::Repository;
 use crate::file::lock::Locked;
 use crate::{Error, Result};
 
-/// How many seconds a stash holds reports back. A pop mostly comes sooner or never.
+/// For how many seconds a new stash holds reports back. Most stashes are popped sooner than that,
+/// or never.
 const STASH_HOLDS: i64 = 10 * 60;
 
 /// Whether git has done anything that [`locate`] must look into. This starts no process.
-pub(in crate::file) fn is_due(file: &Locked<'_>, repo: &Repository<'_>) -> Result<bool> {
+pub(in crate::file) fn needs_scan(file: &Locked<'_>, repo: &Repository<'_>) -> Result<bool> {
     Ok(match repo.memory.refs {
         _ if file.target.is_rotated() => false,
         None => true,
@@ -29,33 +30,34 @@ pub(in crate::file) fn is_due(file: &Locked<'_>, repo: &Repository<'_>) -> Resul
     })
 }
 
-/// Finds each report that is away from the file `working`, which has its head, and holds again those
-/// that git no longer has.
+/// Looks in the branches and stashes for each saved report that the working file lacks, and holds
+/// again those that git no longer has. `working` is that file, and must match its head.
 ///
-/// This fails while a stash waits for its pop, which an append would make git refuse.
+/// This fails while a recent stash of the file may yet be popped, since git would refuse the pop
+/// after an append.
 pub(in crate::file) fn locate(
     file: &mut Locked<'_>,
     repo: &mut Repository<'_>,
     working: Text<'_>,
 ) -> Result<()> {
-    let (refs, tracked, store) =
-        (refs_fingerprint(&repo.memory.git_dir), repo.tracked()?, file.store());
+    let refs = refs_fingerprint(&repo.memory.git_dir);
+    let (tracked, store) = (repo.tracked()?, file.store());
     let mut unplaced = unplaced(file, repo)?;
     let mut found = Vec::new();
     if !unplaced.is_empty() {
-        for (key, commit) in
-            tracked.find_on_branches(&unplaced.keys().cloned().collect::<HashSet<_>>())?
-        {
+        let keys: HashSet<_> = unplaced.keys().cloned().collect();
+        for (key, commit) in tracked.find_on_branches(&keys)? {
             found.extend(unplaced.remove(&key).map(|away| (away.report, commit)));
         }
     }
-    let stashes = tracked.stashes()?;
+    let stashes = repo.stashes()?;
     let mut awaits_pop = false;
     for stash in &stashes {
         awaits_pop |= take_stashed(file, repo, stash, working, &mut unplaced)?;
     }
-    repo.note_stashes(file)?;
-    // What was found out is worth nothing if git has been at work since the file was judged.
+    repo.note_stashes(file, &stashes)?;
+    // If git has run since the file was judged, a report that was not found may only have moved
+    // during the search. So none counts as lost, and the next look searches again.
     if repo.has_run()
         || repo.has_run_meanwhile(file)?
         || refs != refs_fingerprint(&repo.memory.git_dir)
@@ -76,7 +78,7 @@ pub(in crate::file) fn locate(
         lost.iter().try_for_each(|report| store.pending().hold_again(*report))
     })?;
     if !dropped_text(repo, working)? {
-        repo.vet();
+        repo.mark_checked();
     }
     repo.save(file)?;
     if awaits_pop {

@@ -9,10 +9,10 @@ use tsuiki_core::change::{
 };
 use tsuiki_core::{Source, Text};
 use tsuiki_fault as fault;
-use tsuiki_git::{Blob, DroppedHistory, ObjectId, Tracked, operation_in};
+use tsuiki_git::{Blob, DroppedHistory, ObjectId, operation_in};
 use tsuiki_store::internal::Spans;
 
-use super::repository::{COMMAND_TIME, Repository};
+use super::repository::{COMMAND_TIME, Repository, track};
 use crate::file::lock::Locked;
 use crate::{Error, Result};
 
@@ -50,8 +50,9 @@ pub(in crate::file) fn explain(
     };
     let spans = spans.slice(0..len);
     let gone = lines_gone(file, repo, &spans)?;
-    // git takes uncommitted text away whole or not at all. And a short commit, such as a title alone,
-    // must not excuse any overwrite that keeps it.
+    // Lines are gone that git has nowhere, and git is the cause only if it took all uncommitted
+    // text away. Nor is it the cause if other text follows an unchanged commit: a short commit,
+    // such as a title alone, would otherwise excuse any overwrite that keeps it.
     let has_other_text = !found.slice(len..found.size()).is_blank()?;
     if gone > 0
         && (has_uncommitted_text || has_other_text && checked_out_anew(file, repo)?.is_none())
@@ -73,6 +74,8 @@ struct GitsPart {
     has_uncommitted_text: bool,
 }
 
+/// How much of the start of `found` git could have written, going by the `committed` version, the
+/// index and the stashes. `None` if it wrote none of it.
 fn gits_part(
     file: &Locked<'_>,
     repo: &Repository<'_>,
@@ -86,7 +89,8 @@ fn gits_part(
         let shared = Shared::bytes(committed, found)?;
         let (old, new) = shared.differing_lines(committed, found)?;
         beyond = new;
-        // Line ends that neither a checkout nor the head has are someone's conversion.
+        // The lines match but their line ends do not. Unless the head has those line ends too,
+        // someone other than git has converted the file.
         let head = file.stored(&file.state.head.spans);
         let same_lines = found.slice(0..new.range().start);
         if shared.start + file.target.encoding.unit() as u64 * 2 < same_lines.size()
@@ -139,7 +143,7 @@ fn gits_part(
 
 /// The file's sound versions in the stashes that there are, and in those that there were at the last look.
 fn stashed_versions(repo: &Repository<'_>) -> Result<Vec<Blob>> {
-    let now = repo.tracked()?.stashes()?.into_iter().map(|stash| stash.blob);
+    let now = repo.stashes()?.into_iter().map(|stash| stash.blob);
     let mut blobs: HashSet<ObjectId> = now.chain(repo.memory.stashes.iter().cloned()).collect();
     blobs.retain(|blob| !repo.memory.damaged_stashes.contains(blob));
     // git may have thrown away the blob of one that was dropped.
@@ -169,7 +173,8 @@ fn has_committed_lines(
         && count_lacking(committed, &[part, file.text(&taken_out)], Likeness::Exact)? == 0)
 }
 
-/// git takes an entry that no commit has away or brings it back, and never edits it.
+/// Whether `change` alters an entry that `committed` lacks. git removes such an entry or brings it
+/// back, but never edits it.
 fn alters_uncommitted_entry(change: &Change, committed: Text<'_>) -> Result<bool> {
     let mut altered: HashSet<_> = change.entries.altered.iter().collect();
     let mut entries = committed.entries();
@@ -225,7 +230,7 @@ pub(in crate::file) fn lines_gone(
         return Ok(0);
     }
     let tracked = repo.tracked()?;
-    let stashed = tracked.stashes()?.into_iter().map(|stash| stash.blob);
+    let stashed = repo.stashes()?.into_iter().map(|stash| stash.blob);
     let before = repo.blob_in(repo.memory.commit.as_deref())?;
     for blob in stashed.chain(before).chain(tracked.recent_versions()?) {
         if gone > 0 {
@@ -236,12 +241,12 @@ pub(in crate::file) fn lines_gone(
     Ok(gone)
 }
 
-/// Whether a commit that is not vetted dropped text that `found` still lacks, and more than the file's
-/// `edits` allows.
+/// Whether a commit that is not checked yet dropped more text than the file's `edits` allows, and
+/// `found` still lacks that text.
 pub(in crate::file) fn dropped_text(repo: &Repository<'_>, found: Text<'_>) -> Result<bool> {
     let is_exact = repo.target.edits == Edits::None;
     let likeness = if is_exact { Likeness::Exact } else { Likeness::Letters };
-    for dropped in unvetted_drops(repo, likeness)? {
+    for dropped in unchecked_drops(repo, likeness)? {
         let is_too_much = || {
             Ok::<_, Error>(is_overwrite(
                 dropped.lines,
@@ -255,14 +260,15 @@ pub(in crate::file) fn dropped_text(repo: &Repository<'_>, found: Text<'_>) -> R
     Ok(false)
 }
 
-fn unvetted_drops(repo: &Repository<'_>, likeness: Likeness) -> Result<Vec<DroppedHistory>> {
-    let vetted = &repo.memory.vetted;
-    let Some(head) = repo.head().filter(|head| vetted.iter().all(|it| it != head)) else {
+/// What the commits that are not checked yet have dropped from the file.
+fn unchecked_drops(repo: &Repository<'_>, likeness: Likeness) -> Result<Vec<DroppedHistory>> {
+    let checked = &repo.memory.checked_commits;
+    let Some(head) = repo.head().filter(|head| checked.iter().all(|it| it != head)) else {
         return Ok(Vec::new());
     };
     let since = format!("--since=@{}", repo.memory.since);
     let mut range = vec!["--ignore-missing", &since, head, "--not"];
-    range.extend(vetted.iter().map(String::as_str));
+    range.extend(checked.iter().map(String::as_str));
     Ok(repo.tracked()?.drops(&range, likeness)?)
 }
 
@@ -274,7 +280,8 @@ pub(in crate::file) struct Removal {
     pub(in crate::file) is_archived: bool,
 }
 
-/// Weighs the `change` from the head to git's version `new`, of which `gone` lines are nowhere in git.
+/// What to report of the `change` from the head to git's version `new`. `gone` counts the lines of
+/// the head that git has nowhere.
 pub(in crate::file) fn removal(
     file: &Locked<'_>,
     repo: &Repository<'_>,
@@ -285,7 +292,7 @@ pub(in crate::file) fn removal(
     if file.target.edits == Edits::None || change.lost == 0 {
         return Ok(Removal { gone, is_archived: false });
     }
-    let by_commits: u64 = unvetted_drops(repo, Likeness::Exact)?.iter().map(|it| it.lines).sum();
+    let by_commits: u64 = unchecked_drops(repo, Likeness::Exact)?.iter().map(|it| it.lines).sum();
     let (old, new) = (file.stored(&file.state.head.spans), file.stored(new));
     let is_archived = by_commits > 0
         && (change.is_overwrite || !change.entries.missing.is_empty())
@@ -325,7 +332,7 @@ pub(in crate::file) fn is_on_another_branch(
 ) -> Result<bool> {
     let tracked = repo.tracked()?;
     Ok(repo.blob_in(repo.head())?.is_none()
-        && (tracked.any_branch_has()? || !tracked.stashes()?.is_empty())
+        && (tracked.any_branch_has()? || !repo.stashes()?.is_empty())
         && !dropped_text(repo, file.text(&Vec::new()))?)
 }
 
@@ -349,6 +356,7 @@ pub(in crate::file) fn was_half_done(
     repo.has_run_meanwhile(file)
 }
 
+/// Whether the index differs from the commit, and the file `found` starts with what the index has.
 fn is_only_staged(
     file: &Locked<'_>,
     repo: &Repository<'_>,
@@ -367,7 +375,7 @@ pub(in crate::file) fn seems_to_be_git(file: &Locked<'_>, found: Option<Text<'_>
     if file.target.git || !file.target.path.ancestors().any(|folder| folder.join(".git").exists()) {
         return Ok(false);
     }
-    let tracked = Tracked::of(&file.target.path, file.target.encoding)?;
+    let tracked = track(file.target)?;
     Ok(match (found, tracked.version_in("HEAD")?) {
         _ if operation_in(tracked.repo().git_dir()).is_some() => true,
         (Some(found), Some(blob)) => {

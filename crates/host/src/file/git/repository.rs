@@ -18,7 +18,7 @@ use crate::{Error, Result};
 /// How long to wait for a git command that is replacing the file.
 pub(super) const COMMAND_TIME: Duration = Duration::from_secs(2);
 /// How many checked commits are remembered.
-const CHECKED_COMMITS: usize = 16;
+const MAX_CHECKED_COMMITS: usize = 16;
 
 /// What the store keeps of a file's repository, as JSON.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -27,22 +27,27 @@ pub(in crate::file) struct Memory {
     pub(super) git_dir: Utf8PathBuf,
     /// When tsuiki began to follow git, in Unix seconds. Earlier commits are not judged.
     pub(super) since: i64,
-    /// Commits whose history is sound, the latest first.
-    pub(super) vetted: Vec<ObjectId>,
-    /// git's index when the file was last judged. Every git command that writes the file writes that too.
+    /// Commits that were found, or accepted, to drop no text from the file, latest first. They and
+    /// their ancestors are not judged again.
+    #[serde(rename = "vetted")]
+    pub(super) checked_commits: Vec<ObjectId>,
+    /// A fingerprint of git's index when the file was last judged. Every git command that writes
+    /// the file writes the index too.
     pub(super) index: Option<u64>,
     /// The commit that was then checked out.
     pub(super) commit: Option<ObjectId>,
-    /// The branches and stashes when the reports that are away were last found. With `None` they have
-    /// yet to be looked for.
+    /// A fingerprint of the branches and stashes when the reports that the working file lacks were
+    /// last located. `None` means that they must be located again.
     pub(super) refs: Option<u64>,
     /// The file's versions in the stashes at that time. A pop may bring one back.
     pub(super) stashes: Vec<ObjectId>,
-    /// Those of the stashed versions that were damage. A pop does not make them git's work.
+    /// The stashed versions that `edits` does not allow. A pop of one is still damage, and not
+    /// git's work.
     pub(super) damaged_stashes: Vec<ObjectId>,
 }
 
-/// A file's repository at the start of one look at the file.
+/// A file's repository: where git stood when this value was made, and what is remembered of earlier
+/// looks.
 pub(in crate::file) struct Repository<'a> {
     pub(super) target: &'a Target,
     pub(super) memory: Memory,
@@ -50,17 +55,19 @@ pub(in crate::file) struct Repository<'a> {
     tracked: OnceCell<Tracked>,
 }
 
-/// All that git could change around a file, for a hook that has no store at hand.
+/// What changes in a repository whenever git may have written the file or lost a report. A hook
+/// compares it without opening the store.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Watched {
+pub(crate) struct RepoFingerprint {
     git_dir: Utf8PathBuf,
     index: Option<u64>,
     commit: Option<ObjectId>,
-    /// Only if reports are away, which a deleted branch could lose.
+    /// The branches and stashes. They matter only while reports are on other branches, since
+    /// deleting a branch could lose those.
     refs: Option<u64>,
 }
 
-impl Watched {
+impl RepoFingerprint {
     /// What was last seen of the repository whose [`Memory`] is `json`.
     pub(in crate::file) fn last_seen(json: &str, has_away: bool) -> Option<Self> {
         let Memory { git_dir, index, commit, refs, .. } = serde_json::from_str(json).ok()?;
@@ -88,15 +95,13 @@ impl<'a> Repository<'a> {
             Some(memory) => memory,
             None => {
                 // With no repository there, the file is like any other.
-                let Ok(tracked) = Tracked::of(&file.target.path, file.target.encoding) else {
-                    return Ok(None);
-                };
+                let Ok(tracked) = track(file.target) else { return Ok(None) };
                 let git_dir = tracked.repo().git_dir().to_owned();
-                let vetted = Vec::from_iter(Position::read(&git_dir).head);
+                let checked_commits = Vec::from_iter(Position::read(&git_dir).head);
                 Memory {
                     git_dir,
                     since: Timestamp::from(SystemTime::now()).unix(),
-                    vetted,
+                    checked_commits,
                     ..Memory::default()
                 }
             }
@@ -124,13 +129,15 @@ impl<'a> Repository<'a> {
 
     /// Remembers that the file has been judged as of this look.
     pub(in crate::file) fn note_judged(&mut self, file: &mut Locked<'_>) -> Result<()> {
-        self.judged();
+        self.judged_memory();
         self.save(file)
     }
 
-    /// The same, for a caller that saves the result with the file's state.
-    pub(in crate::file) fn judged(&mut self) -> Option<String> {
-        // A rotated file is looked at too seldom for that to tell anything.
+    /// As [`Self::note_judged`], but the memory is returned as JSON, for the caller to save in its
+    /// own transaction.
+    pub(in crate::file) fn judged_memory(&mut self) -> Option<String> {
+        // A rotated file is looked at so seldom that git's position at the last look says nothing
+        // about it.
         if !self.target.is_rotated() {
             self.memory.index = Some(self.position.index);
             self.memory.commit.clone_from(&self.position.head);
@@ -143,17 +150,21 @@ impl<'a> Repository<'a> {
         self.memory.refs = None;
     }
 
-    /// Remembers what the stashes hold. A pop may come before the next look, and leaves no other trace.
-    /// Returns whether a new stash has hidden damage to the file.
-    pub(in crate::file) fn note_stashes(&mut self, file: &Locked<'_>) -> Result<bool> {
+    /// Remembers the file's versions in `stashes`, since a pop before the next look would leave no
+    /// trace of them. Returns whether a stash that is new to the memory holds damage.
+    pub(in crate::file) fn note_stashes(
+        &mut self,
+        file: &Locked<'_>,
+        stashes: &[Stash],
+    ) -> Result<bool> {
         let mut hides_damage = false;
-        for Stash { blob, .. } in self.tracked()?.stashes()? {
-            if !self.memory.stashes.contains(&blob) {
-                if self.is_damage(file, &blob)? {
+        for Stash { blob, .. } in stashes {
+            if !self.memory.stashes.contains(blob) {
+                if self.is_damage(file, blob)? {
                     self.memory.damaged_stashes.push(blob.clone());
                     hides_damage = true;
                 }
-                self.memory.stashes.push(blob);
+                self.memory.stashes.push(blob.clone());
             }
         }
         Ok(hides_damage)
@@ -166,8 +177,9 @@ impl<'a> Repository<'a> {
         self.memory.damaged_stashes.retain(is_present);
     }
 
-    /// Whether `blob` is a change of the head that the file's `edits` does not allow, and lacks committed
-    /// text that the head has. One that only lacks later text was stashed amid a delivery.
+    /// Whether the stashed version `blob` is damage: `edits` does not allow it, and it lacks
+    /// committed lines that the head has. A version that lacks only uncommitted lines is not, since
+    /// it may have been stashed in the middle of a delivery.
     fn is_damage(&self, file: &Locked<'_>, blob: &ObjectId) -> Result<bool> {
         let Some(committed) = self.committed()? else { return Ok(false) };
         let (blob, head) = (self.read(blob)?, file.stored(&file.state.head.spans));
@@ -178,12 +190,12 @@ impl<'a> Repository<'a> {
         Ok(action == Action::Hold && lacking_in(stashed)? > lacking_in(head)?)
     }
 
-    /// Takes the checked-out commit, and all before it, for sound.
-    pub(in crate::file) fn vet(&mut self) {
+    /// Records that the checked-out commit and its ancestors need not be judged again.
+    pub(in crate::file) fn mark_checked(&mut self) {
         if let Some(head) = &self.position.head {
-            self.memory.vetted.retain(|known| known != head);
-            self.memory.vetted.insert(0, head.clone());
-            self.memory.vetted.truncate(CHECKED_COMMITS);
+            self.memory.checked_commits.retain(|known| known != head);
+            self.memory.checked_commits.insert(0, head.clone());
+            self.memory.checked_commits.truncate(MAX_CHECKED_COMMITS);
         }
     }
 
@@ -194,9 +206,14 @@ impl<'a> Repository<'a> {
 
     pub(in crate::file) fn tracked(&self) -> Result<&Tracked> {
         if self.tracked.get().is_none() {
-            let _ = self.tracked.set(Tracked::of(&self.target.path, self.target.encoding)?);
+            let _ = self.tracked.set(track(self.target)?);
         }
         Ok(self.tracked.get().expect("it was just set"))
+    }
+
+    /// The stashes that changed the file, latest first.
+    pub(in crate::file) fn stashes(&self) -> Result<Vec<Stash>> {
+        Ok(self.tracked()?.stashes()?)
     }
 
     /// The commit that is checked out. `None` before the first.
@@ -219,15 +236,27 @@ impl<'a> Repository<'a> {
         let tracked = self.tracked()?;
         let mut blobs = BTreeSet::from_iter(tracked.recent_versions()?);
         blobs.extend(tracked.branch_versions()?);
-        blobs.extend(tracked.stashes()?.into_iter().map(|stash| stash.blob));
+        blobs.extend(self.stashes()?.into_iter().map(|stash| stash.blob));
         blobs.iter().map(|blob| self.read(blob)).collect()
     }
 
-    pub(in crate::file) fn read(&self, blob: &ObjectId) -> Result<Blob> {
+    /// The file as each branch has it.
+    pub(in crate::file) fn branch_versions(&self) -> Result<impl Iterator<Item = Result<Blob>>> {
+        Ok(self.tracked()?.branch_versions()?.into_iter().map(|blob| self.read(&blob)))
+    }
+
+    pub(super) fn read(&self, blob: &ObjectId) -> Result<Blob> {
         Ok(self.tracked()?.read(blob)?)
     }
 }
 
+/// Asks git which repository `target` is in. This fails if it is in none.
+pub(super) fn track(target: &Target) -> Result<Tracked> {
+    Ok(Tracked::of(&target.path, target.encoding)?)
+}
+
+/// Waits up to [`COMMAND_TIME`] for a git command to end. It fails at once during a merge, a rebase or
+/// the like, since those may wait for a person.
 fn wait_until_idle(file: &Locked<'_>, memory: &Memory) -> Result<()> {
     let start = fault::instant();
     let is_as_last_seen =
@@ -237,7 +266,7 @@ fn wait_until_idle(file: &Locked<'_>, memory: &Memory) -> Result<()> {
             // Most commits are over in a moment.
             Some("commit") if fault::instant() - start < COMMAND_TIME => None,
             Some(operation) => Some(operation),
-            // Even `git status` takes this lock, so it counts only if the file has moved.
+            // Even `git status` takes this lock, so it counts only if the file has changed too.
             None if !memory.git_dir.join("index.lock").exists() || is_as_last_seen() => {
                 return Ok(());
             }

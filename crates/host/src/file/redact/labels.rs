@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use tsuiki_core::{Encoding, Format};
 
-/// Their places in `head`, which is an entry up to its body. A heading counts as a whole, since its
-/// template may show the title and the meta anywhere in it.
+/// The places of the title, the heading and the meta in `head`, which is an entry up to its body. A
+/// heading counts as a whole, since its template may show the title and the meta anywhere in it.
 pub(super) fn find(
     head: &[u8],
     encoding: Encoding,

@@ -50,7 +50,8 @@ pub(super) fn erase(home: &Home, secret: &Secret, done: &mut Redaction) {
     }
 }
 
-/// Adds the plain files below `folder` that are not empty, as lock files are. It follows no link.
+/// Adds the plain files below `folder` to `paths`, except empty ones such as lock files. It follows
+/// no link.
 fn list(folder: &Utf8Path, paths: &mut Vec<Utf8PathBuf>) -> io::Result<()> {
     let entries = match folder.read_dir_utf8() {
         Err(error) if matches!(error.kind(), NotFound | NotADirectory) => return Ok(()),

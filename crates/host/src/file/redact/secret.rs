@@ -18,7 +18,7 @@ const ENCODINGS: [Encoding; 3] = [Encoding::Utf8, Encoding::ShiftJis, Encoding::
 
 /// The fewest bytes of UTF-8 in a text. A shorter one is too likely to stand elsewhere by chance.
 const MIN_LEN: usize = 8;
-/// The most, which is room for a private key.
+/// The most bytes in a text, which is room for a private key.
 const MAX_LEN: usize = 16 << 10;
 /// A body of this length is taken to be that report's wherever it stands.
 pub(super) const DISTINCT_LEN: usize = 32;
@@ -137,8 +137,8 @@ impl Secret {
         self.reach = self.reach.max(other.reach);
     }
 
-    /// For a copy of a store, whose pages may cut the text anywhere. Of a text that is cut, less
-    /// than one piece stays on each side.
+    /// A secret that also matches pieces of this one. It is for a copy of a store, whose pages may
+    /// split the text anywhere. Less than one piece of it then stays on each side of the split.
     pub(super) fn in_pieces(&self) -> Self {
         let mut rules = Vec::new();
         let mut reach = 0;
@@ -155,7 +155,7 @@ impl Secret {
         Self { text: String::new(), whole: None, tag: String::new(), rules, reach }
     }
 
-    /// What a repeat of this redaction is known by.
+    /// The name under which the store notes this redaction until it is finished.
     pub(super) fn tag(&self) -> &str {
         &self.tag
     }

@@ -18,7 +18,8 @@ pub(super) fn pattern(text: &str, encoding: Encoding) -> String {
         format!("(?:{})", choices.join("|"))
     };
     let of = |spellings: &[&str]| any_of(&Vec::from_iter(spellings.iter().map(|it| (*it).into())));
-    // A title has a space for it, and an entry may indent, quote or escape the line that follows.
+    // A line end is a space in a title, and an entry may indent, quote or escape the line that
+    // follows it.
     let line_end = format!(
         "{}{{0,2}}{}{}{{0,8}}",
         of(&["\r", "\\r"]),
@@ -29,7 +30,7 @@ pub(super) fn pattern(text: &str, encoding: Encoding) -> String {
     let mut after_line_end = false;
     for c in text.replace("\r\n", "\n").chars() {
         match c {
-            // A title has one space for several.
+            // A title has one space for several line ends.
             '\n' if after_line_end => pattern += &format!("(?:{line_end})?"),
             '\n' => pattern += &line_end,
             _ => pattern += &any_of(&spellings(c)),

@@ -18,7 +18,7 @@ use crate::file::{append, found, generation, repair, rewrite, rotate, rotated};
 use crate::{Error, Result};
 
 /// Fails if overwriting `secret` would change what entries are recognised by.
-pub(super) fn require_marks_survive(cx: &Context<'_>, secret: &Secret) -> Result<()> {
+pub(super) fn require_headers_survive(cx: &Context<'_>, secret: &Secret) -> Result<()> {
     let refusal = || {
         let message = "the text is part of what names an entry: its time, number, task or session";
         Error::invalid(message, "give only the secret itself; nothing was changed")
@@ -38,7 +38,8 @@ pub(super) fn require_marks_survive(cx: &Context<'_>, secret: &Secret) -> Result
             });
             erase_in_parts(secret, pieces, |changes| {
                 let is_kept = |it: &Changed<'_, ()>| {
-                    marks(it.old, state.encoding) == marks(it.new, state.encoding)
+                    untitled_headers(it.old, state.encoding)
+                        == untitled_headers(it.new, state.encoding)
                 };
                 if changes.iter().all(is_kept) { Ok(()) } else { Err(refusal()) }
             })
@@ -48,7 +49,7 @@ pub(super) fn require_marks_survive(cx: &Context<'_>, secret: &Secret) -> Result
 }
 
 /// The headers in `bytes`, without their titles.
-fn marks(bytes: &[u8], encoding: Encoding) -> Vec<FoundHeader> {
+fn untitled_headers(bytes: &[u8], encoding: Encoding) -> Vec<FoundHeader> {
     let bytes = bytes.to_vec();
     let entries = Text::new(&bytes, encoding).entries().flatten();
     let untitled = |mut header: FoundHeader| {
@@ -76,8 +77,8 @@ pub(super) fn erase(
     let mut files =
         targets.map(|target| Locked::new(cx, target, lock)).collect::<Result<Vec<_>>>()?;
     for file in files.iter_mut().filter(|_| may_write) {
-        write_out(file, may_write, done)?;
-        take_in(file, done)?;
+        write_to_file(file, may_write, done)?;
+        store_file(file, done)?;
     }
 
     let mut has_begun = false;
@@ -98,7 +99,7 @@ pub(super) fn erase(
         fault::step("redact.stored");
     }
     for file in &mut files {
-        write_out(file, may_write, done)?;
+        write_to_file(file, may_write, done)?;
     }
     fault::step("redact.written");
 
@@ -112,7 +113,7 @@ pub(super) fn erase(
 }
 
 /// Makes sure that the store has all that the file has, whether or not the two agree.
-fn take_in(file: &mut Locked<'_>, done: &mut Redaction) -> Result<()> {
+fn store_file(file: &mut Locked<'_>, done: &mut Redaction) -> Result<()> {
     let path = &file.target.path;
     if repair::check(file, &file.state.head.spans)?.lost > 0 {
         done.warnings.push(format!(
@@ -130,7 +131,8 @@ fn take_in(file: &mut Locked<'_>, done: &mut Redaction) -> Result<()> {
     }
 }
 
-/// All of the tape, and then each place where a version joins two stretches of it.
+/// The whole tape, and each place where a version joins two stretches of it. A secret may span such
+/// a joint, and then stands nowhere on the tape in one piece.
 fn places_to_search(tape: Tape<'_>, files: &[Locked<'_>], reach: u64) -> Result<Vec<Spans>> {
     let mut joints = HashSet::new();
     for file in files {
@@ -148,9 +150,11 @@ fn places_to_search(tape: Tape<'_>, files: &[Locked<'_>], reach: u64) -> Result<
     Ok([tape.whole()?].into_iter().chain(joints).collect())
 }
 
-/// From here on nothing may store the file, which still has the secret.
+/// Marks the file as being redacted. From here on nothing may store it, since it still has the
+/// secret.
 fn begin(file: &mut Locked<'_>, done: &mut Redaction) -> Result<()> {
-    // A store that is older than the file must not come to pass for the latest.
+    // A store that is an older backup gets no new generation, which would make it pass for the
+    // latest.
     if generation::is_latest(file) {
         done.warnings.extend(generation::renew(file)?);
     }
@@ -158,7 +162,7 @@ fn begin(file: &mut Locked<'_>, done: &mut Redaction) -> Result<()> {
 }
 
 /// Ends what [`begin`] began: the file gets what has been overwritten in the store.
-fn write_out(file: &mut Locked<'_>, may_write: bool, done: &mut Redaction) -> Result<()> {
+fn write_to_file(file: &mut Locked<'_>, may_write: bool, done: &mut Redaction) -> Result<()> {
     if !file.state.redacting {
         return Ok(());
     }

@@ -72,7 +72,8 @@ pub(super) fn erase_in_file(
     let parts = blocks(range).map(|block| Ok((block.start, read(block)?)));
     erase_in_parts(secret, parts, |changes| {
         any = true;
-        // One write for all, so that a kill leaves no half of an occurrence, which nothing would find.
+        // All changes go in one write. A kill between two writes could leave half of a secret,
+        // which no repeat would find.
         let start = *changes[0].part;
         let last = &changes[changes.len() - 1];
         let old = read(start..last.part + last.new.len() as u64)?;

@@ -35,8 +35,7 @@ fn search_file<E: From<Error>>(
     each: &mut dyn FnMut(Logged) -> Result<(), E>,
 ) -> Result<(), E> {
     let mut show = |hits: Vec<LineHit>| {
-        let adopted =
-            |LineHit { line, text, .. }| AdoptedLine { path: state.path.clone(), line, text };
+        let adopted = |LineHit { line, text }| AdoptedLine { path: state.path.clone(), line, text };
         hits.into_iter().try_for_each(|hit| each(Logged::Adopted(adopted(hit))))
     };
     let (tape, head) = (state.tape(store), &state.head.spans);

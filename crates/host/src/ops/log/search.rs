@@ -6,7 +6,8 @@ use unicode_normalization::UnicodeNormalization;
 
 /// A long line is searched each time that it has grown to this many bytes.
 const WINDOW: usize = 64 << 10;
-/// What is then kept of it: more than any spelling of the longest needle.
+/// How much of such a line is kept for the next search: more than any spelling of the longest
+/// needle.
 const OVERLAP: usize = 16 * Needle::MAX_LEN;
 /// How many characters of a long line are shown on each side of a hit.
 const CONTEXT: usize = 120;
@@ -68,8 +69,6 @@ fn fold(text: &str) -> String {
 pub(super) struct LineHit {
     /// Its number, from 1.
     pub(super) line: u64,
-    /// Where it starts, in bytes.
-    pub(super) offset: u64,
     /// Its text, or of a long line the part around the hit.
     pub(super) text: String,
 }
@@ -82,9 +81,8 @@ pub(super) struct LineSearch<'a> {
     /// How many bytes were fed, and the last of them.
     offset: u64,
     last_byte: u8,
-    /// The number of the current line, and where it starts.
+    /// The number of the current line.
     line: u64,
-    line_offset: u64,
     /// The latest text of that line.
     window: String,
     /// What to show of it, once it has a hit.
@@ -101,7 +99,6 @@ impl<'a> LineSearch<'a> {
             offset: 0,
             last_byte: 0,
             line: 1,
-            line_offset: 0,
             window: String::new(),
             excerpt: None,
         }
@@ -181,9 +178,8 @@ impl<'a> LineSearch<'a> {
         if text.is_none() && self.needle.is_in(line) {
             text = Some(self.needle.excerpt(line));
         }
-        let hit = text.map(|text| LineHit { line: self.line, offset: self.line_offset, text });
+        let hit = text.map(|text| LineHit { line: self.line, text });
         self.line += 1;
-        self.line_offset = self.offset;
         self.window.clear();
         self.decoder = codec(self.encoding).new_decoder_without_bom_handling();
         hit

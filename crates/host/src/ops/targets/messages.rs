@@ -59,7 +59,7 @@ impl AddTarget {
         Self { default, ..self }
     }
 
-    pub(crate) fn settings(&self) -> Settings<'_> {
+    pub(super) fn settings(&self) -> Settings<'_> {
         let named = [
             ("encoding", self.encoding.map(Encoding::as_str)),
             ("newline", self.newline.map(Newline::as_str)),

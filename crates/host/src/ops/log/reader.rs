@@ -1,7 +1,6 @@
 //! One pass over the log.
 
 use std::collections::VecDeque;
-use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use tsuiki_core::{ReportId, Timestamp};
@@ -17,14 +16,11 @@ use crate::message::report::Record;
 use crate::remote::{LogQuery, Remote};
 use crate::{Error, Result};
 
-/// How often [`Host::follow`] looks for new reports.
-pub(super) const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
-
 /// Takes the items of a listing, until it fails.
-pub(super) type Sink<'a, E> = &'a mut dyn FnMut(Logged) -> Result<(), E>;
+type Sink<'a, E> = &'a mut dyn FnMut(Logged) -> Result<(), E>;
 
 /// A request that was checked, and whose times and path were worked out.
-pub(super) struct Listing<'a> {
+pub(super) struct LogReader<'a> {
     pub(super) host: &'a Host,
     pub(super) request: &'a Log,
     pub(super) needle: Option<Needle>,
@@ -37,7 +33,7 @@ pub(super) struct Listing<'a> {
     pub(super) with_adopted: bool,
 }
 
-impl<'a> Listing<'a> {
+impl<'a> LogReader<'a> {
     pub(super) fn new(host: &'a Host, request: &'a Log) -> Result<Self> {
         let Log { session, task, grep, n, since, until, failed, target, search, after } = request;
         let (since, until) = (since.map(Moment::start), until.map(Moment::end));
@@ -47,7 +43,8 @@ impl<'a> Listing<'a> {
             let message = format!("since is {since}, which is later than until, {until}");
             return Err(Error::invalid(message, "give the earlier time as since"));
         }
-        // Adopted text has nothing by which these could judge it.
+        // Adopted text has no session, task, time or outcome, so any of these filters leaves it
+        // out.
         let only_reports = [session, task, grep].iter().any(|text| text.is_some())
             || since.or(until).is_some()
             || after.is_some()
@@ -68,7 +65,7 @@ impl<'a> Listing<'a> {
 
     pub(super) fn run<E: From<Error>>(&self, each: Sink<'_, E>) -> Result<(), E> {
         let (Some(count), Some(_)) = (self.last, &self.needle) else { return self.list(each) };
-        // The store cannot tell which the latest hits are.
+        // The store cannot run the search, so all hits are read and the latest are kept.
         let mut latest = VecDeque::new();
         self.list::<Error>(&mut |logged| {
             latest.push_back(logged);

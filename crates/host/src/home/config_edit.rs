@@ -19,14 +19,14 @@ pub(crate) struct Settings<'a> {
 }
 
 /// The config in the middle of a change, locked against other changes.
-pub(crate) struct Draft<'a> {
+pub(crate) struct ConfigEdit<'a> {
     home: &'a Home,
     pub(crate) before: Config,
     document: DocumentMut,
     _lock: Lock,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> ConfigEdit<'a> {
     pub(crate) fn begin(home: &'a Home) -> Result<Self> {
         let lock = Lock::acquire(&home.lock(&home.config()), Lock::PATIENCE).map_err(|error| {
             Error::from(error).with_hint("check that the home is writable, then try again")
