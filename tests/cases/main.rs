@@ -48,14 +48,14 @@ mod setup;
 mod spool;
 mod store;
 mod tasks;
-mod ten;
+mod defining;
 mod text;
 mod trouble;
 mod upkeep_and_git;
 mod watch;
 #[cfg(windows)]
 mod windows;
-mod years;
+mod upkeep;
 
 use serde_json::Value;
 use tsuiki_tests::Scene;

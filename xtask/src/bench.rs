@@ -81,6 +81,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let mut rows = Vec::new();
     if wanted("command") {
         rows.push(commands::whole_process(&bench)?);
+        rows.extend(commands::harmless_call(&bench)?);
         rows.extend(commands::check_by_effect(&bench)?);
     }
     if wanted("scale") {

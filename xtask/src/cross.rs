@@ -15,8 +15,8 @@ const LINTED: [&str; 2] = ["aarch64-apple-darwin", "x86_64-pc-windows-gnu"];
 const TESTED: &str = "x86_64-win7-windows-gnu";
 
 /// Wine is slow to start a process, and a case starts dozens. These lean most on the system.
-const QUICK_CASES: &str = "ten:: windows:: homes:: crashes:: damage:: formats:: run:: \
-                           setup::from_cache:: store::backup:: years::rotation::";
+const QUICK_CASES: &str = "defining:: windows:: homes:: crashes:: damage:: formats:: run:: \
+                           setup::from_cache:: store::backup:: upkeep::rotation::";
 
 #[derive(clap::Args)]
 pub(crate) struct Options {

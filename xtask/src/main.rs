@@ -9,6 +9,7 @@ mod cross;
 mod dist;
 mod generate;
 mod matrix;
+mod release_check;
 #[cfg(unix)]
 mod remote;
 mod shell;
@@ -36,6 +37,8 @@ enum Job {
     Dist(dist::Options),
     /// Install from source as users would, and pack the crates
     Crates(crates::Options),
+    /// Run the checks that are too slow for each landing
+    ReleaseCheck,
     /// Measure against lock-and-append
     Bench(bench::Options),
     /// Write the C header and the command reference
@@ -56,6 +59,7 @@ fn main() {
         Job::Compat(options) => compat::run(&options),
         Job::Dist(options) => dist::run(&options),
         Job::Crates(options) => crates::run(&options),
+        Job::ReleaseCheck => release_check::run(),
         Job::Bench(options) => bench::run(&options),
         Job::Generate { check: false } => generate::write(),
         Job::Generate { check: true } => generate::check(),

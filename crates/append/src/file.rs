@@ -41,6 +41,15 @@ impl ReportFile {
         os::fingerprint(&self.reader).map_err(|kind| self.error(kind))
     }
 
+    /// As [`ReportFile::fingerprint`], but it waits for a write that another program has begun.
+    ///
+    /// Linux makes a file longer page by page, so a plain look can see the first half of one write.
+    #[doc(hidden)]
+    pub fn fingerprint_between_writes(&self) -> Result<Fingerprint, Error> {
+        let seen = self.fingerprint()?;
+        Ok(seen.with_size(os::size_between_writes(&self.reader, seen.size())))
+    }
+
     /// The file's mode and owner. On Windows a file takes its access rules from its folder.
     #[doc(hidden)]
     pub fn ownership(&self) -> Option<Ownership> {

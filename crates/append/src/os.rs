@@ -13,6 +13,8 @@ mod windows_rules;
 use std::fs::File;
 
 use camino::Utf8Path;
+#[cfg(target_os = "linux")]
+pub(crate) use linux::size_between_writes;
 pub use mount::{Mount, MountKind};
 pub(crate) use native::{
     SYNC_NEEDS_WRITER, TIMES_SETTLE_AT_CLOSE, fingerprint, open_lock, read_exact_at, sync_name,
@@ -23,6 +25,12 @@ pub(crate) use ownership::{ownership, set_ownership};
 use tsuiki_path::Fingerprint;
 
 use crate::ErrorKind;
+
+/// Other systems have no call that waits for a write.
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn size_between_writes(_: &File, seen: u64) -> u64 {
+    seen
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Access {

@@ -210,3 +210,31 @@ fn a_junction_is_refused_and_nothing_is_created() {
     }
     assert_eq!(fs::read_dir(real).unwrap().count(), 0);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_fingerprint_between_writes_has_all_of_a_write_or_none_of_it() {
+    use std::io::Write;
+
+    const WRITE: usize = 5_000_000;
+    const EXT4: u32 = 0xEF53;
+    const TMPFS: u32 = 0x0102_1994;
+
+    let folder = Folder::new();
+    let path = folder.file("");
+    if ![EXT4, TMPFS].contains(&(rustix::fs::statfs(path.as_str()).unwrap().f_type as u32)) {
+        return eprintln!("skipped: the folder is on neither ext4 nor tmpfs");
+    }
+    let file = ReportFile::open(&path).unwrap();
+    let mut outsider = fs::File::options().append(true).open(path.as_str()).unwrap();
+    std::thread::scope(|scope| {
+        let writer = scope.spawn(move || {
+            let bytes = vec![b'x'; WRITE];
+            (0..16).for_each(|_| assert_eq!(outsider.write(&bytes).unwrap(), WRITE));
+        });
+        while !writer.is_finished() {
+            let size = file.fingerprint_between_writes().unwrap().size();
+            assert!(size.is_multiple_of(WRITE as u64), "{size} is in the middle of a write");
+        }
+    });
+}

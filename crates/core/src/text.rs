@@ -125,6 +125,15 @@ impl<'a> Text<'a> {
         Ok(count)
     }
 
+    /// How many of its lines are not blank.
+    pub fn lines_with_text(self) -> io::Result<u64> {
+        let (mut lines, mut count) = (self.lines(), 0);
+        while let Some(line) = lines.next()? {
+            count += u64::from(!line.is_blank());
+        }
+        Ok(count)
+    }
+
     /// The start of the line that holds byte `offset`. It looks back one [`BLOCK`] at most.
     pub fn line_start(self, offset: u64) -> io::Result<u64> {
         let unit = self.encoding.unit();

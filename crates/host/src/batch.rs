@@ -21,9 +21,10 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 pub(crate) use complete::{Completion, ReportStatus};
-use complete::{Receipt, complete};
+use complete::{Receipt, complete, deliver_recorded, sync_answers};
 pub(crate) use inbox::remove_if_abandoned as remove_abandoned_inbox;
-use inbox::{Batch, PATIENCE, PendingRequest, Posted, Quorum};
+use inbox::{PATIENCE, PendingRequest, Posted, Quorum, Taken};
+use record::record;
 pub(crate) use record::{Attempt, Content};
 pub(crate) use threads::ThreadBatches;
 use tsuiki_fault as fault;
@@ -159,13 +160,20 @@ fn lead(
         quorum.gather(open.home(), &path);
     }
     let began = fault::instant();
-    let batch = Batch::record(&cx, &path, own);
+    let (inbox, mut others) = Taken::record(&cx, &path, own).unzip();
+    let own = match others.as_mut().and_then(|others| others.remove(&own.ticket)) {
+        Some(recorded) => Ok(recorded),
+        None => record(&cx, slice::from_ref(own)).remove(0),
+    };
+    let (tickets, others): (Vec<_>, Vec<_>) = others.into_iter().flatten().unzip();
+    let all = others.into_iter().map(Ok).chain([own]).collect();
     let mut lock = Some(lock);
-    let completion = complete(&cx, slice::from_ref(own), &mut lock).remove(0);
-    if let Some(batch) = batch {
-        let callers = batch.others() + inbox::count(open.home(), &path);
+    let mut answers = deliver_recorded(&cx, all, &mut lock);
+    let completion = sync_answers(&cx, answers.split_off(tickets.len())).remove(0);
+    if let Some(inbox) = inbox {
+        let callers = tickets.len() + inbox::count(open.home(), &path);
         // Before the lock is released, or they would take it. Without an answer they only lose time.
-        let _ = batch.answer(&cx);
+        let _ = inbox.answer(tickets.into_iter().zip(answers));
         let now = fault::instant();
         let deadline = now + gathering_time(now - began);
         *followers = Some(Quorum { callers: callers.min(ENOUGH_FOLLOWERS), deadline });
@@ -179,13 +187,13 @@ fn work_alone(open: &OpenHome, attempts: &[Attempt<'_>]) -> Vec<Result<Durable<C
         Ok(cx) => cx,
         Err(error) => return attempts.iter().map(|_| Err(error.clone())).collect(),
     };
-    let mut answers = complete(&cx, attempts, &mut None);
+    let mut answers = complete(&cx, attempts);
     if answers.iter().any(Result::is_err) && !cx.store().is_current() {
         drop(cx);
         for (answer, attempt) in answers.iter_mut().zip(attempts.chunks(1)) {
             if answer.is_err() {
                 let again = Context::begin(open);
-                *answer = again.and_then(|again| complete(&again, attempt, &mut None).remove(0));
+                *answer = again.and_then(|again| complete(&again, attempt).remove(0));
             }
         }
     }

@@ -24,6 +24,12 @@ impl Fingerprint {
         self.size
     }
 
+    /// The same fingerprint with another size.
+    #[doc(hidden)]
+    pub fn with_size(self, size: u64) -> Self {
+        Self { size, ..self }
+    }
+
     /// Whether both stamps are of one file, changed or not.
     pub fn same_file(self, other: Self) -> bool {
         self.volume == other.volume && self.file_number == other.file_number

@@ -116,10 +116,12 @@ pub struct NewReport<'a> {
 }
 
 /// A report that [`Store::complete_new`] stored.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct Ticketed {
     /// The ticket of its submission.
     pub ticket: i64,
+    /// Its task, as it now is.
+    pub task: Task,
     /// Its number.
     pub report: ReportId,
 }
@@ -194,7 +196,7 @@ impl Store {
                     let submission = Submission { key, ..submission };
                     self.apply_outcome(seq, &mut task, outcome, sender)?;
                     let report = self.insert_report(seq, &task, outcome, submission)?;
-                    new.push(Ticketed { ticket: submission.ticket, report });
+                    new.push(Ticketed { ticket: submission.ticket, task, report });
                 }
             }
             Ok(new)

@@ -6,18 +6,19 @@ use std::process::Command;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, ensure};
-use tsuiki_core::{Body, Outcome, Timestamp};
+use tsuiki_core::Timestamp;
 use tsuiki_host::Host;
-use tsuiki_store::{Store, Submission};
 use tsuiki_tests::Scene;
 
+use super::worker::complete_tasks;
 use super::{Bench, Samples, register};
-use crate::shell::{Run, need, target};
+use crate::shell::{Run, cmd, need, target};
 
 const RUNS: usize = 300;
 const MILLION: usize = 1_000_000;
 /// The reports in the store that the large one is compared with.
 const FEW: usize = 1000;
+const EVENTS: [(&str, &str); 2] = [("before", "PreToolUse"), ("after", "PostToolUse")];
 
 /// Runs two commands in turn, and returns each one's milliseconds.
 fn alternate(runs: usize, commands: impl Fn(usize) -> [Command; 2]) -> Result<[Samples; 2]> {
@@ -72,22 +73,42 @@ pub(super) fn check_by_effect(bench: &Bench) -> Result<Vec<String>> {
         many.ok(&format!("target add {number}.txt"));
     }
     let mut rows = Vec::new();
-    for (when, event) in [("before", "PreToolUse"), ("after", "PostToolUse")] {
-        let hook = |scene: &Scene, run: usize| {
-            let payload = serde_json::json!({"hook_event_name": event, "session_id": "c",
-                "tool_use_id": run, "tool_name": "Bash", "tool_input": {"command": "make"}});
-            scene.write("hook.json", payload.to_string());
-            let mut command = scene.command("hook");
-            command.stdin(File::open(scene.path("hook.json")).expect("just written"));
-            command
-        };
-        let times = alternate(RUNS, |run| [hook(&many, run), hook(&one, run)])?;
+    for (when, event) in EVENTS {
+        let times = alternate(RUNS, |run| [&many, &one].map(|it| hook_around_call(it, event, run)))?;
         rows.push(row(
             &format!("`hook` {when} a tool call with 100 destinations, against 1"),
             &times,
         ));
     }
     Ok(rows)
+}
+
+/// The hooks around a harmless tool call, in a project as `init` leaves it.
+pub(super) fn harmless_call(bench: &Bench) -> Result<Vec<String>> {
+    let scene = bench.scene();
+    scene.write("empty.rs", "fn main() {}");
+    cmd!("rustc -O {} -o {}", scene.path("empty.rs"), scene.path("empty")).run()?;
+    scene.write("WORKLOG.md", tsuiki_tests::history(5000));
+    scene.isolated("git").args(["init", "--quiet"]).run()?;
+    scene.ok("init --yes");
+    let mut rows = Vec::new();
+    for (when, event) in EVENTS {
+        let times = alternate(RUNS, |run| {
+            [hook_around_call(&scene, event, run), scene.isolated(scene.path("empty"))]
+        })?;
+        let work = format!("`hook` {when} a harmless tool call, against an empty Rust program");
+        rows.push(row(&work, &times));
+    }
+    Ok(rows)
+}
+
+fn hook_around_call(scene: &Scene, event: &str, call: usize) -> Command {
+    let payload = serde_json::json!({"hook_event_name": event, "session_id": "c",
+        "tool_use_id": call, "tool_name": "Bash", "tool_input": {"command": "make"}});
+    scene.write("hook.json", payload.to_string());
+    let mut command = scene.command("hook");
+    command.stdin(File::open(scene.path("hook.json")).expect("just written"));
+    command
 }
 
 pub(super) fn large_file(bench: &Bench) -> Result<Vec<String>> {
@@ -172,19 +193,10 @@ pub(super) fn large_store(bench: &Bench) -> Result<Vec<String>> {
     Ok(rows)
 }
 
-/// Stores and delivers reports as `complete` does, but with one delivery for thousands.
+/// Saves a report for each of the first tasks, thousands in a call.
 fn fill(scene: &Scene, reports: usize) -> Result<()> {
     let host = Host::open(Some(&scene.path("home")))?;
-    let store = Store::open(&scene.path("home/tsuiki.db"))?;
-    let text = scene.text("body.txt");
-    let report = Body::new(&text).map(|body| Submission::new(body, None)).ok();
-    for task in 0..reports {
-        store.complete(&task.to_string(), Outcome::Completed, report, None)?;
-        if task % 4096 == 0 || task + 1 == reports {
-            ensure!(host.flush()?.held.is_empty());
-        }
-    }
-    Ok(())
+    complete_tasks(&host, &scene.text("body.txt"), 0..reports, 4096).map(drop)
 }
 
 fn size(work: &str, scene: &Scene) -> Result<String> {

@@ -22,7 +22,7 @@ pub(super) fn work(arguments: &[String]) -> Result<()> {
         && kind == "remote"
     {
         // A handle connects at its first call.
-        complete(host, body, first..first + 1, 1)?;
+        complete_tasks(host, body, first..first + 1, 1)?;
         (first, count) = (first + 1, count - 1);
     }
     println!("ready");
@@ -32,7 +32,7 @@ pub(super) fn work(arguments: &[String]) -> Result<()> {
     let write = |thread: usize| match host {
         Some(host) => {
             let first = first + thread * each;
-            complete(host, body, first..first + each, per_call)
+            complete_tasks(host, body, first..first + each, per_call)
         }
         None => lock_and_append(body, each),
     };
@@ -49,7 +49,7 @@ pub(super) fn work(arguments: &[String]) -> Result<()> {
 }
 
 /// Returns the milliseconds of each call.
-fn complete(host: &Host, body: &str, tasks: Range<usize>, per_call: usize) -> Result<Vec<f64>> {
+pub(super) fn complete_tasks(host: &Host, body: &str, tasks: Range<usize>, per_call: usize) -> Result<Vec<f64>> {
     let request = |task: usize| Complete::new(task.to_string()).summary(body);
     let mut latencies = Vec::new();
     for first in tasks.clone().step_by(per_call) {

@@ -95,7 +95,7 @@ pub(super) fn file<'a>(
             headers.entry((task, outcome)).or_default().push(start..start + len);
         }
     }
-    let mut size = history.len();
+    let mut entries = Vec::new();
     for sent in sent {
         let (task, body) = (&sent.task, format!("{}\n", sent.body));
         let found = headers.get(&(task.as_str(), sent.outcome())).into_iter().flatten();
@@ -113,13 +113,30 @@ pub(super) fn file<'a>(
                 && (receipt.end == end || file.get(end..receipt.end) == Some(b"\n"));
             ensure!(right, "the receipt of {task} says {receipt:?}, and it is at {start}..{end}");
         }
-        size += end + 1 - start;
+        entries.push(start..end + 1);
     }
-    ensure!(
-        !tidy || size == file.len(),
-        "the file has {} bytes, and should have {size}",
-        file.len()
-    );
+    if tidy { nothing_but(file, history.len(), entries) } else { Ok(()) }
+}
+
+/// Checks that `entries`, each with its blank line, fill `file` from `start` on.
+fn nothing_but(file: &[u8], start: usize, mut entries: Vec<Range<usize>>) -> Result<()> {
+    let text = |range: Range<usize>| {
+        String::from_utf8_lossy(&file[range.start..range.end.min(file.len())]).into_owned()
+    };
+    entries.sort_by_key(|entry| entry.start);
+    entries.push(file.len()..file.len());
+    let mut at = start;
+    for entry in entries {
+        ensure!(entry.start >= at, "the entry before byte {} lacks its blank line", entry.start);
+        ensure!(
+            entry.start == at,
+            "bytes {at}..{} belong to no entry: {:?}, before {:?}",
+            entry.start,
+            text(at..entry.start.min(at + 80)),
+            text(entry.start..entry.start + 80)
+        );
+        at = entry.end;
+    }
     Ok(())
 }
 

@@ -33,6 +33,15 @@ fn type_of_device<'a>(mountinfo: &'a str, device: &str) -> Option<&'a str> {
     line.split_once(" - ")?.1.split(' ').next()
 }
 
+/// The size of a file that was `seen` bytes long, once no write is under way.
+///
+/// On ext4 and tmpfs the search for a hole takes the lock that a write holds, and the end of the
+/// file counts as a hole. Where the search fails or stops sooner, the size is taken as it was seen.
+pub(crate) fn size_between_writes(file: &std::fs::File, seen: u64) -> u64 {
+    let last_byte = rustix::fs::SeekFrom::Hole(seen.saturating_sub(1));
+    rustix::fs::seek(file, last_byte).map_or(seen, |end| end.max(seen))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,7 +6,8 @@ use std::cmp::Ordering;
 use std::io;
 use std::ops::Range;
 
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use similar::DiffTag;
+use similar::algorithms::{Capture, Compact, Replace, myers};
 use tsuiki_core::change::{self, Likeness};
 use tsuiki_core::{Line, Text};
 
@@ -77,8 +78,10 @@ pub(super) struct Edit {
 
 /// The edits that turn `old` into `new`, in order.
 pub(super) fn edits(old: &Numbered<'_>, new: &Numbered<'_>) -> io::Result<Vec<Edit>> {
+    let mut steps = Compact::new(Replace::new(Capture::new()), &old.keys, &new.keys);
+    let Ok(()) = myers::diff(&mut steps, &old.keys, 0..old.len(), &new.keys, 0..new.len());
     let mut edits: Vec<Edit> = Vec::new();
-    for step in capture_diff_slices(Algorithm::Myers, &old.keys, &new.keys).iter() {
+    for step in steps.into_inner().into_inner().into_ops() {
         if step.tag() != DiffTag::Equal {
             edits.push(Edit { old: step.old_range(), new: step.new_range() });
         }

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 use tsuiki_core::{Reason, ReportId, Task, TaskStatus};
 use tsuiki_store::{Report, ReportState};
 
 use super::record::{Attempt, Recorded, Stored, record};
 use crate::context::{Context, Durable};
-use crate::file::append::deliver;
+use crate::file::append::{Places, deliver};
 use crate::file::lock::TargetLock;
 use crate::{Error, Result};
 
@@ -31,46 +31,55 @@ pub(crate) enum ReportStatus {
     Refused(Reason),
 }
 
-/// Why reports are held, by destination.
-type Troubles = BTreeMap<Option<Utf8PathBuf>, Error>;
+/// What came of a call's deliveries.
+#[derive(Default)]
+struct Deliveries {
+    places: Places,
+    /// Why reports are held, by destination.
+    troubles: BTreeMap<Option<Utf8PathBuf>, Error>,
+}
 
 /// Records attempts and delivers their reports. Each has its own answer, in order.
-///
-/// The caller may bring the `lock` of the destination that it expects; if that guess was wrong,
-/// the lock is released.
-pub(crate) fn complete(
+pub(super) fn complete(
     cx: &Context<'_>,
     attempts: &[Attempt<'_>],
-    lock: &mut Option<TargetLock>,
 ) -> Vec<Result<Durable<Completion>>> {
     // Step 1: one transaction records the outcomes and the reports.
     let recorded = record(cx, attempts);
+    sync_answers(cx, deliver_recorded(cx, recorded, &mut None))
+}
 
-    // Steps 2 to 5: lock, reconcile, append and confirm. Trouble only holds reports.
+/// Steps 2 to 5: lock, reconcile, append and confirm. Trouble only holds reports.
+///
+/// The caller may bring the `lock` of the destination that it expects; if that guess was wrong,
+/// the lock is released.
+pub(super) fn deliver_recorded(
+    cx: &Context<'_>,
+    recorded: Vec<Result<Recorded>>,
+    lock: &mut Option<TargetLock>,
+) -> Vec<Result<Answer>> {
     let mut by_target = BTreeMap::<_, Vec<_>>::new();
     for Recorded { report, .. } in recorded.iter().flatten() {
         if let Stored::Kept { id, target, .. } = report {
-            by_target.entry(target).or_default().push(*id);
+            // Two paths compare faster as text than part by part.
+            by_target.entry(target.as_ref().map(|it| it.as_str())).or_default().push(*id);
         }
     }
-    let mut troubles = Troubles::new();
+    let mut deliveries = Deliveries::default();
     for (target, own) in by_target {
-        lock.take_if(|lock| Some(lock.path()) != target.as_deref());
-        if let Err(trouble) = deliver(cx, target.as_deref(), &own, lock.as_ref()) {
-            troubles.insert(target.clone(), trouble);
+        let target = target.map(Utf8Path::new);
+        lock.take_if(|lock| Some(lock.path()) != target);
+        match deliver(cx, target, &own, lock.as_ref()) {
+            Ok(places) => deliveries.places.extend(places),
+            Err(trouble) => _ = deliveries.troubles.insert(target.map(Into::into), trouble),
         }
     }
-
-    // The answers. A new report that was saved needs no further sync, and all else does.
-    let snapshot = cx.store().snapshot();
-    let answers = recorded.into_iter().map(|recorded| answer(cx, recorded?, &troubles));
-    let answers = answers.collect();
-    drop(snapshot);
-    sync_answers(cx, answers)
+    let _snapshot = cx.store().snapshot();
+    recorded.into_iter().map(|recorded| answer(cx, recorded?, &deliveries)).collect()
 }
 
 /// Syncs the store once, unless every answer is a receipt.
-fn sync_answers(
+pub(super) fn sync_answers(
     cx: &Context<'_>,
     answers: Vec<Result<Answer>>,
 ) -> Vec<Result<Durable<Completion>>> {
@@ -88,11 +97,16 @@ fn sync_answers(
 fn answer(
     cx: &Context<'_>,
     Recorded { task, report }: Recorded,
-    troubles: &Troubles,
+    Deliveries { places, troubles }: &Deliveries,
 ) -> Result<Answer> {
     let report = match report {
         Stored::Nothing => None,
         Stored::Refused(reason) => Some(ReportStatus::Refused(reason)),
+        Stored::Kept { id, target: Some(target), duplicate: false }
+            if let Some(place) = places.get(&id) =>
+        {
+            return Ok(Answer::Receipt(Receipt::new(task, id, target, place.clone())));
+        }
         Stored::Kept { id, target, duplicate } => {
             let report = cx.store().report(id)?;
             if !duplicate && let Some(receipt) = Receipt::of(&report) {
@@ -110,7 +124,7 @@ fn answer(
 }
 
 /// What a caller will be told.
-enum Answer {
+pub(super) enum Answer {
     Receipt(Receipt),
     /// Not before the store is synced.
     Unsynced(Completion),
@@ -118,7 +132,7 @@ enum Answer {
 
 /// Proof that a report is in its file. It can be passed to another process.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Receipt {
+pub(super) struct Receipt {
     report: i64,
     target: Utf8PathBuf,
     place: Range<u64>,
@@ -129,22 +143,16 @@ pub(crate) struct Receipt {
 }
 
 impl Receipt {
-    /// The receipt of a report that a delivery has saved in the file that its task has now.
-    pub(crate) fn of(report: &tsuiki_store::Report) -> Option<Self> {
+    fn new(task: Task, report: ReportId, target: Utf8PathBuf, place: Range<u64>) -> Self {
+        let Task { id, title, session, status, .. } = task;
+        Self { report: report.0, target, place, task: id, title, session, status }
+    }
+
+    /// The receipt of a report that any delivery has saved in the file that its task has now.
+    fn of(report: &Report) -> Option<Self> {
         let ReportState::Saved(Some(place)) = &report.state else { return None };
-        if report.found {
-            return None;
-        }
-        let task = report.task.clone();
-        Some(Self {
-            report: report.id.0,
-            target: task.target.filter(|target| report.target.as_ref() == Some(target))?,
-            place: place.clone(),
-            task: task.id,
-            title: task.title,
-            session: task.session,
-            status: task.status,
-        })
+        let target = report.target.clone().filter(|_| report.target == report.task.target)?;
+        (!report.found).then(|| Self::new(report.task.clone(), report.id, target, place.clone()))
     }
 
     fn into_completion(self) -> Completion {

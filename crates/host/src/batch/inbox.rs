@@ -4,6 +4,7 @@
 //! [`ANSWERED`], a line `TICKET RECEIPT` for each saved report, and an empty line.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::time::{Duration, Instant, SystemTime};
@@ -12,10 +13,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 use tsuiki_core::{Body, Label, Meta, Outcome};
 use tsuiki_fault as fault;
-use tsuiki_store::internal::{Sender, Ticketed};
+use tsuiki_store::internal::Sender;
 
-use super::complete::Receipt;
-use super::record::{Attempt, Content, record_many};
+use super::complete::{Answer, Receipt};
+use super::record::{Attempt, Content, Recorded, record_many};
+use crate::Result;
 use crate::context::Context;
 use crate::file::lock::TargetLock;
 use crate::home::Home;
@@ -199,16 +201,17 @@ impl Posted {
     }
 }
 
-/// The requests that a leader has taken on.
-pub(super) struct Batch {
-    inbox: File,
-    recorded: Vec<Ticketed>,
-    own_ticket: i64,
-}
+/// An inbox that a leader has taken on.
+pub(super) struct Taken(File);
 
-impl Batch {
+impl Taken {
     /// Takes the inbox of `target`, if there is one, and records its requests together with `own`.
-    pub(super) fn record(cx: &Context<'_>, target: &Utf8Path, own: &Attempt<'_>) -> Option<Self> {
+    /// Returns the new reports among them by their tickets.
+    pub(super) fn record(
+        cx: &Context<'_>,
+        target: &Utf8Path,
+        own: &Attempt<'_>,
+    ) -> Option<(Self, BTreeMap<i64, Recorded>)> {
         let inbox = take(&inbox_path(cx.home(), target)).ok()?;
         let mut lines = Vec::with_capacity(64 << 10);
         (&inbox).take(LONGEST_INBOX).read_to_end(&mut lines).ok()?;
@@ -220,24 +223,20 @@ impl Batch {
         // After an error each caller records its own, and hears of the error then.
         let recorded = record_many(cx, target, &attempts).unwrap_or_default();
         fault::step("inbox.recorded");
-        Some(Self { inbox, recorded, own_ticket: own.ticket })
+        Some((Self(inbox), recorded))
     }
 
-    /// How many reports it has besides the leader's.
-    pub(super) fn others(&self) -> usize {
-        self.recorded.iter().filter(|recorded| recorded.ticket != self.own_ticket).count()
-    }
-
-    /// Writes a receipt for each report that was saved.
-    pub(super) fn answer(self, cx: &Context<'_>) -> io::Result<()> {
-        let ids = self.recorded.iter().map(|recorded| recorded.report);
-        let reports = cx.store().reports(ids).unwrap_or_default();
+    /// Passes on the receipts among `answers`, each of which comes with its ticket.
+    pub(super) fn answer(
+        self,
+        answers: impl Iterator<Item = (i64, Result<Answer>)>,
+    ) -> io::Result<()> {
         let mut lines = Vec::new();
-        for (recorded, report) in self.recorded.iter().zip(&reports) {
-            if let Some(receipt) = Receipt::of(report) {
-                writeln!(lines, "{} {}", recorded.ticket, serde_json::to_string(&receipt)?)?;
+        for (ticket, answer) in answers {
+            if let Ok(Answer::Receipt(receipt)) = answer {
+                writeln!(lines, "{ticket} {}", serde_json::to_string(&receipt)?)?;
             }
         }
-        write_answers(self.inbox, lines)
+        write_answers(self.0, lines)
     }
 }

@@ -1,6 +1,6 @@
 //! Step 1 of a delivery: recording outcomes and their reports. Nothing here is synced.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use tsuiki_core::{Body, Label, Meta, Outcome, Reason, ReportId, Task};
@@ -229,13 +229,13 @@ fn recorded(
     Ok(Recorded { task, report })
 }
 
-/// Records in one transaction those of `attempts` that bring a new report for `path`.
-/// Each must still be completed, unless its report gets a receipt.
-pub(crate) fn record_many(
+/// Records in one transaction those of `attempts` that bring a new report for `path`, and returns
+/// them by their tickets.
+pub(super) fn record_many(
     cx: &Context<'_>,
     path: &Utf8Path,
     attempts: &[&Attempt<'_>],
-) -> Result<Vec<Ticketed>> {
+) -> Result<BTreeMap<i64, Recorded>> {
     catch_up(cx, path);
     let config = cx.open_home().last_config();
     let reports = attempts.iter().filter_map(|attempt| {
@@ -246,7 +246,11 @@ pub(crate) fn record_many(
             submission: attempt.submission(config.as_deref())?,
         })
     });
-    Ok(cx.store().complete_new(path, reports)?)
+    let recorded = |Ticketed { ticket, task, report }| {
+        let report = Stored::Kept { id: report, target: task.target.clone(), duplicate: false };
+        (ticket, Recorded { task, report })
+    };
+    Ok(cx.store().complete_new(path, reports)?.into_iter().map(recorded).collect())
 }
 
 fn refuse(cx: &Context<'_>, attempt: &Attempt<'_>, task: &Task, reason: Reason) -> Stored {

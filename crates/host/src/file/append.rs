@@ -1,8 +1,10 @@
 //! Steps 2 to 5 of an append: writing the reports that are held for a destination, in batches.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use camino::Utf8Path;
 use tsuiki_append::{ErrorKind, Lock};
-use tsuiki_core::change::{Likeness, count_lacking};
 use tsuiki_core::{Fingerprint, Layout, OpenBlock, Reason, ReportId, Source, Style};
 use tsuiki_fault as fault;
 use tsuiki_store::internal::Queued;
@@ -18,6 +20,10 @@ use crate::{Error, Result};
 /// The most of a Markdown file that is parsed to find a block that it leaves open.
 const LOOK_BACK: u64 = 4 << 20;
 
+/// Where the entries of a delivery's last batch stand in the file. Those of earlier batches are left
+/// out, since a rotation may have moved them.
+pub(crate) type Places = BTreeMap<ReportId, Range<u64>>;
+
 /// Delivers what is held for `path`, or records why it stays held. A caller who cares about its `own`
 /// reports returns as soon as anyone has delivered those. It may have the `lock` already.
 pub(crate) fn deliver(
@@ -25,7 +31,7 @@ pub(crate) fn deliver(
     path: Option<&Utf8Path>,
     own: &[ReportId],
     lock: Option<&TargetLock>,
-) -> Result<()> {
+) -> Result<Places> {
     let result = match (path, lock) {
         (Some(_), Some(lock)) => deliver_locked(cx, lock),
         (Some(path), None) => lock_and_deliver(cx, path, own),
@@ -46,17 +52,17 @@ pub(crate) fn deliver(
     })
 }
 
-fn lock_and_deliver(cx: &Context<'_>, path: &Utf8Path, own: &[ReportId]) -> Result<()> {
+fn lock_and_deliver(cx: &Context<'_>, path: &Utf8Path, own: &[ReportId]) -> Result<Places> {
     let has_left =
         |report: &ReportId| cx.store().pending().is_waiting(path, *report).is_ok_and(|it| !it);
     let delivered = || !own.is_empty() && own.iter().rev().all(has_left);
     match TargetLock::acquire_unless(cx.home(), path, Lock::PATIENCE, delivered)? {
         Some(lock) if !delivered() => deliver_locked(cx, &lock),
-        _ => Ok(()),
+        _ => Ok(Places::new()),
     }
 }
 
-fn deliver_locked(cx: &Context<'_>, lock: &TargetLock) -> Result<()> {
+fn deliver_locked(cx: &Context<'_>, lock: &TargetLock) -> Result<Places> {
     fault::step("deliver.locked");
     // The config is read now, since the allowlist may have changed during the wait.
     let config = cx.open_home().config()?;
@@ -74,17 +80,17 @@ fn deliver_locked(cx: &Context<'_>, lock: &TargetLock) -> Result<()> {
 }
 
 /// Appends the reports that are held now. Later ones have writers of their own, who wait for the lock.
-pub(super) fn append_held(file: &mut Locked<'_>) -> Result<()> {
+pub(super) fn append_held(file: &mut Locked<'_>) -> Result<Places> {
     let (pending, path) = (file.store().pending(), &file.target.path);
     let (mut newest, mut oldest, mut idle_rounds) = (None, None, 0);
     let mut may_rotate = true;
     loop {
         // Step 2: the file has its head.
         let sound = reconcile::prepare(file, Depth::Quick)?;
-        let Some(waiting) = pending.waiting(path)? else { return Ok(()) };
+        let Some(waiting) = pending.waiting(path)? else { return Ok(Places::new()) };
         let newest = *newest.get_or_insert(*waiting.end());
         if *waiting.start() > newest {
-            return Ok(());
+            return Ok(Places::new());
         }
         idle_rounds = if oldest.replace(*waiting.start()) == oldest { idle_rounds + 1 } else { 0 };
         if idle_rounds == MAX_ROUNDS {
@@ -97,8 +103,10 @@ pub(super) fn append_held(file: &mut Locked<'_>) -> Result<()> {
             may_rotate = false;
             drop(sound);
             rotate::as_set(file)?;
-        } else if append_batch(file, &sound)?.is_some_and(|last| last >= newest) {
-            return Ok(());
+        } else if let Some(places) = append_batch(file, &sound)?
+            && places.last_key_value().is_some_and(|(last, _)| *last >= newest)
+        {
+            return Ok(places);
         }
     }
 }
@@ -122,27 +130,34 @@ fn finish_entry(file: &mut Locked<'_>, sound: Sound) -> Result<()> {
     Ok(())
 }
 
-/// Steps 3 to 5. Returns the last report of the batch if all went as it should. If someone else got in
-/// between, the next look finds out what the file has.
-fn append_batch(file: &mut Locked<'_>, sound: &Sound) -> Result<Option<ReportId>> {
+/// Steps 3 to 5. `None` if there was nothing to write, or someone else got in between. The next look
+/// then finds out what the file has.
+fn append_batch(file: &mut Locked<'_>, sound: &Sound) -> Result<Option<Places>> {
     // Step 3: read the entries, and sync the store.
     let (target, style) = (file.target, file.target.style(file.state.newline));
     let batch = file.store().pending().next_batch(&target.path, style, target)?;
-    let Some(last) = batch.last().map(|last| last.report) else { return Ok(None) };
+    if batch.is_empty() {
+        return Ok(None);
+    }
     let cut_copies = batch.iter().filter(|entry| entry.cut).map(|entry| entry.report);
     let lead_in = sound.edges.lead_in(open_block(file, &sound.disk, style)?, style, cut_copies);
     let batch = file.cx.sync(batch)?.into_inner();
     fault::step("deliver.synced");
 
     // Step 4: append them in one write, sync the file, and read them back.
-    let mut bytes = lead_in.clone();
-    batch.iter().for_each(|entry| bytes.extend_from_slice(&entry.bytes));
+    let (start, mut bytes, mut places) = (sound.edges.end(), lead_in.clone(), Places::new());
+    bytes.reserve(batch.iter().map(|entry| entry.bytes.len()).sum());
+    for entry in &batch {
+        let at = start + bytes.len() as u64;
+        places.insert(entry.report, at..at + entry.bytes.len() as u64);
+        bytes.extend_from_slice(&entry.bytes);
+    }
     tracing::debug!(path = %target.path, reports = batch.len(), bytes = bytes.len(), "appending");
     let is_undisturbed = sound.disk.is_unchanged()?;
     let Some(written) = write(file, sound, &bytes)? else { return Ok(None) };
     // The path is opened anew, which shows that it still leads to the new entries.
     let Ok(disk) = Disk::open(&target.path, target.encoding) else { return Ok(None) };
-    let (start, mut edges) = (sound.edges.end(), sound.edges.clone());
+    let mut edges = sound.edges.clone();
     edges.extend(&bytes);
     if !is_undisturbed
         || disk.fingerprint != written
@@ -155,7 +170,7 @@ fn append_batch(file: &mut Locked<'_>, sound: &Sound) -> Result<Option<ReportId>
     fault::step("head.synced");
     confirm(file, &disk, &edges, &lead_in, &batch, &bytes)?;
     fault::step("head.moved");
-    Ok(Some(last))
+    Ok(Some(places))
 }
 
 /// Step 5: one transaction extends the head, and the reports are pending no more. It is not synced,
@@ -168,7 +183,7 @@ fn confirm(
     batch: &[Queued],
     bytes: &Vec<u8>,
 ) -> Result<()> {
-    let lines = count_lacking(file.text(bytes), &[], Likeness::Exact)?;
+    let lines = file.text(bytes).lines_with_text()?;
     file.update(|file, state| {
         head::extend(file, state, &file.tape().store_entries(lead_in, batch)?, lines, &[])?;
         head::mark_sound(state, edges, disk, Some(disk.fingerprint));

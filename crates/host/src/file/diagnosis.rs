@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Write};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
+use similar::algorithms::{Capture, Compact, Replace, myers};
 use tsuiki_core::change::{Shared, compare};
 use tsuiki_core::{ReportId, Text};
 use tsuiki_store::Cause;
@@ -135,18 +136,25 @@ pub(super) fn unified_diff(old: Text<'_>, new: Text<'_>, names: [&str; 2]) -> Re
 
 /// The hunks for two texts that begin after `skipped` lines of their files.
 fn hunks_of(old: &str, new: &str, skipped: usize) -> String {
-    let diff = similar::TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(old, new);
+    let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let mut steps = Compact::new(Replace::new(Capture::new()), &old, &new);
+    // After this the diff is still right, but may not be the shortest.
+    let deadline = Some(Instant::now() + Duration::from_secs(1));
+    let Ok(()) = myers::diff_deadline(&mut steps, &old, 0..old.len(), &new, 0..new.len(), deadline);
+    let steps = steps.into_inner().into_inner().into_ops();
+
     let mut out = String::new();
-    for hunk in diff.grouped_ops(CONTEXT_LINES) {
+    for hunk in similar::group_diff_ops(steps, CONTEXT_LINES) {
         let (Some(first), Some(last)) = (hunk.first(), hunk.last()) else { continue };
         let span = |start: usize, end: usize| {
             format!("{},{}", skipped + start + usize::from(end > start), end - start)
         };
-        let old = span(first.old_range().start, last.old_range().end);
-        let new = span(first.new_range().start, last.new_range().end);
-        let _ = writeln!(out, "@@ -{old} +{new} @@");
-        for change in hunk.iter().flat_map(|op| diff.iter_changes(op)) {
-            let _ = write!(out, "{}{change}", change.tag());
+        let before = span(first.old_range().start, last.old_range().end);
+        let after = span(first.new_range().start, last.new_range().end);
+        let _ = writeln!(out, "@@ -{before} +{after} @@");
+        for change in hunk.iter().flat_map(|step| step.iter_changes(&old, &new)) {
+            let line: &str = change.value();
+            let _ = writeln!(out, "{}{}", change.tag(), line.strip_suffix('\n').unwrap_or(line));
         }
     }
     out

@@ -30,6 +30,12 @@ impl Disk {
         Ok(Self { fingerprint: file.fingerprint()?, file, encoding })
     }
 
+    /// The same file, with all of any write that another program was in the middle of. Half of a
+    /// write would look like a last line that has no line end.
+    pub(super) fn between_writes(self) -> Result<Self> {
+        Ok(Self { fingerprint: self.file.fingerprint_between_writes()?, ..self })
+    }
+
     pub(super) fn text(&self) -> Text<'_> {
         Text::new(self, self.encoding)
     }

@@ -1,6 +1,5 @@
 //! Moving a file's head. The head names only bytes that are synced in the file.
 
-use tsuiki_core::change::{Likeness, count_lacking};
 use tsuiki_core::{Edges, Fingerprint, ReportId, Source};
 use tsuiki_fault as fault;
 use tsuiki_store::internal::{FileState, Spans, Stored, Version};
@@ -28,7 +27,7 @@ pub(super) fn adopt(file: &mut Locked<'_>, disk: &Disk, found: &Stored) -> Resul
     // A line end or a blank line before one of our own entries is no news.
     let adopted =
         if has_other_text(file, &found.spans.slice(old..new))? { found.other_bytes } else { 0 };
-    let lines = count_lacking(tail, &[], Likeness::Exact)?;
+    let lines = tail.lines_with_text()?;
     let generation = generation::latest(file);
     file.update(|file, state| {
         extend(file, state, &found.spans.slice(old..new), lines, &found.cut)?;

@@ -51,9 +51,10 @@ fn recover(file: &mut Locked<'_>) -> Result<u64> {
                     found::add_from_git(file, spans)?;
                 }
                 count += reports.len();
-                reports
-                    .into_iter()
-                    .try_for_each(|report| file.store().pending().set_away(report, None))
+                for report in reports {
+                    file.store().pending().set_away(report, None)?;
+                }
+                Ok::<_, Error>(())
             })?;
         }
         repo.expect_away();

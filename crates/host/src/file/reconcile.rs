@@ -140,6 +140,7 @@ fn look_once(file: &mut Locked<'_>, depth: Depth, occasion: Occasion) -> Result<
         }
     }
 
+    let disk = disk.between_writes()?;
     let head = file.state.head.spans.clone();
     let shared = repair::shared_with(file, &head, &disk)?;
     if shared.start == head.size() {

@@ -9,6 +9,9 @@ use tsuiki_core::{Body, Digest, Entry, Header, Meta, Newline, ReportId};
 use crate::db::sql::corrupt;
 use crate::{Result, Store};
 
+/// An entry that has more than this after its body is stored whole, beside the body.
+const LONGEST_TAIL: usize = 1024;
+
 /// Knows the settings of destinations, which the store does not.
 pub trait Render: fmt::Debug {
     /// The entry of a report for the file at `path`, whose last line ended in `newline`.
@@ -35,7 +38,10 @@ pub(crate) struct Framing<'a> {
 impl<'a> Framing<'a> {
     pub(crate) fn of(entry: &'a [u8], body: impl AsRef<[u8]>) -> Self {
         let (digest, body) = (Digest::of(entry), body.as_ref());
-        match memchr::memmem::rfind(entry, body) {
+        // A search would take longer to set up than trying each place where the body can end.
+        let mut starts =
+            (0..=LONGEST_TAIL).map_while(|tail| entry.len().checked_sub(body.len() + tail));
+        match starts.find(|at| entry[*at..].starts_with(body)) {
             Some(at) => Self { digest, head: &entry[..at], tail: Some(&entry[at + body.len()..]) },
             None => Self { digest, head: entry, tail: None },
         }

@@ -19,18 +19,19 @@ pub(super) fn of(bytes: &[u8], encoding: Encoding) -> String {
         }
         _ => bytes.to_vec(),
     };
-    if !units.is_ascii() {
-        let mut is_trail = false;
-        for unit in &mut units {
-            // The second byte of a Shift_JIS character may look like a letter.
-            let is_foreign = is_trail || !unit.is_ascii();
-            is_trail = !is_trail
-                && encoding == Encoding::ShiftJis
-                && matches!(unit, 0x81..=0x9F | 0xE0..=0xFC);
-            if is_foreign {
-                *unit = FOREIGN;
+    if encoding == Encoding::ShiftJis {
+        // The second byte of a character may look like a letter.
+        let mut rest = units.iter_mut();
+        while let Some(unit) = rest.next() {
+            if matches!(unit, 0x81..=0x9F | 0xE0..=0xFC)
+                && let Some(second) = rest.next()
+            {
+                *second = FOREIGN;
             }
         }
+    }
+    for unit in &mut units {
+        *unit = if unit.is_ascii() { *unit } else { FOREIGN };
     }
     end_escapes(&mut units);
     String::from_utf8(units).expect("each unit is ASCII by now")

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
 use leakguard::{Kind, Redactor};
-use memchr::memmem;
+use memchr::memmem::Finder;
 use regex_lite::Regex;
 
 /// No token that leakguard knows is shorter, so most words of a text are never shown to it.
@@ -169,14 +169,16 @@ fn is_token(kind: &Kind, text: &str) -> bool {
 
 fn by_rule(outline: &str) -> Vec<Range<usize>> {
     static COMPILED: [OnceLock<Regex>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
+    static FINDERS: LazyLock<[Vec<Finder<'_>>; RULES.len()]> =
+        LazyLock::new(|| RULES.map(|rule| rule.keywords.iter().map(Finder::new).collect()));
     let lower = outline.to_ascii_lowercase();
     let mut found = Vec::new();
-    for (rule, compiled) in RULES.iter().zip(&COMPILED) {
+    for ((rule, compiled), finders) in RULES.iter().zip(&COMPILED).zip(&*FINDERS) {
         let compile = || Regex::new(&format!("^(?:{})", rule.pattern)).expect("it is a constant");
-        for keyword in rule.keywords {
+        for (keyword, finder) in rule.keywords.iter().zip(finders) {
             // Text that a match has covered is not read again, which keeps the search linear.
             let mut read = 0;
-            for at in memmem::find_iter(lower.as_bytes(), keyword) {
+            for at in finder.find_iter(lower.as_bytes()) {
                 let is_within_word = keyword.starts_with(char::is_alphabetic)
                     && lower[..at].ends_with(char::is_alphabetic);
                 if at < read || is_within_word {
