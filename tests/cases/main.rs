@@ -8,6 +8,7 @@ mod crashes;
 mod damage;
 #[cfg(unix)]
 mod defaults;
+mod defining;
 mod edits;
 mod effect;
 mod entry_formats;
@@ -48,14 +49,13 @@ mod setup;
 mod spool;
 mod store;
 mod tasks;
-mod defining;
 mod text;
 mod trouble;
+mod upkeep;
 mod upkeep_and_git;
 mod watch;
 #[cfg(windows)]
 mod windows;
-mod upkeep;
 
 use serde_json::Value;
 use tsuiki_tests::Scene;

@@ -22,7 +22,11 @@ pub(crate) fn run() -> Result<()> {
     for job in JOBS {
         println!("\n== [{} min] cargo xtask {job}", start.elapsed().as_secs() / 60);
         let mut command = Command::new(&xtask);
-        command.args(job.split(' ')).current_dir(root("")).env("TSUIKI_TEST_POSTGRES", "1").run()?;
+        command
+            .args(job.split(' '))
+            .current_dir(root(""))
+            .env("TSUIKI_TEST_POSTGRES", "1")
+            .run()?;
     }
     println!("\nAll passed in {} min.", start.elapsed().as_secs() / 60);
     Ok(())

@@ -10,7 +10,7 @@ use tsuiki_host::request::{Log, Moment};
 use tsuiki_host::{Error, Host, Meta, Outcome, ReportId, Result, Target, Timestamp};
 
 use crate::hook::silent_turns;
-use crate::project::Whereabouts;
+use crate::project::{Route, Whereabouts};
 use crate::text::shorten;
 use crate::work;
 
@@ -121,8 +121,8 @@ pub struct SharedFile {
 pub fn digest(host: &Host, request: &DigestRequest) -> Result<Digest> {
     let project = match Whereabouts::here(host.home()).route(None) {
         _ if request.all => None,
-        (_, Some(stray)) => return Err(stray.error(host.home())),
-        (session, None) => session.and_then(|it| host.home().destination(None, Some(&it))),
+        Route { stray: Some(stray), .. } => return Err(stray.error(host.home())),
+        Route { session, .. } => session.and_then(|it| host.home().destination(None, Some(&it))),
     };
     let until = request.until.map_or(SystemTime::now().into(), Moment::end);
     let since = request.since.unwrap_or_else(|| Moment::day_of(until)).start();

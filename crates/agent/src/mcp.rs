@@ -17,7 +17,7 @@ use tsuiki_host::request::{Log, Moment};
 use tsuiki_host::{Code, Error, Home, Host, Meta, Result};
 
 use crate::environment::{reports_for_itself, session_or_inherited};
-use crate::project::{Stray, Whereabouts};
+use crate::project::{Route, Whereabouts};
 use crate::state_file::StateFile;
 use crate::text::{short_hash, shorten};
 use crate::{echo, title, work};
@@ -154,7 +154,7 @@ impl Server {
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn read_reports(&self, Parameters(latest): Parameters<Latest>) -> Result<String, String> {
         let mut request = Log::default();
-        request.session = self.route().0;
+        request.session = self.route().session;
         request.n = Some(latest.n.unwrap_or(5).clamp(1, 50));
         // Some clients send an argument that they leave out as an empty string.
         let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
@@ -176,7 +176,7 @@ impl Server {
 
 impl Server {
     /// Asked for each call, since `init` may be run while the server is up.
-    fn route(&self) -> (Option<String>, Option<Stray>) {
+    fn route(&self) -> Route {
         Whereabouts::here(self.host.home()).route(self.session.clone())
     }
 
@@ -186,7 +186,7 @@ impl Server {
         Body::new(&summary).map_err(|reason| {
             Error::new(reason, "the report was not kept", "send up to 16 MiB of text as `summary`")
         })?;
-        let (home, (session, stray)) = (self.host.home(), self.route());
+        let (home, Route { session, stray }) = (self.host.home(), self.route());
         let title = match title {
             Some(title) if !title.trim().is_empty() => {
                 let title = home.masking(None, session.as_deref()).text(&title);

@@ -76,6 +76,14 @@ pub struct Stray {
     pub origins_file: Utf8PathBuf,
 }
 
+/// Where a report from some folder goes.
+pub(crate) struct Route {
+    pub(crate) session: Option<String>,
+    /// The folder is a moved or copied project, so `session` would lead to the original's file.
+    /// The report must wait until `init` has run here.
+    pub(crate) stray: Option<Stray>,
+}
+
 impl Whereabouts {
     /// Looks at `folder` and those above it, nearest first. It starts no process.
     pub fn of(home: &Home, folder: &Utf8Path) -> Self {
@@ -99,16 +107,14 @@ impl Whereabouts {
         Self::of(home, ".".as_ref())
     }
 
-    /// The session for a report: the one that was `named`, else the project's. In a moved or copied
-    /// project, that session would lead to the original's file. The [`Stray`] is then returned too,
-    /// and the report must wait until `init` has run here.
-    pub(crate) fn route(self, named: Option<String>) -> (Option<String>, Option<Stray>) {
+    /// Where a report goes: to the session that was `named`, else to the project's.
+    pub(crate) fn route(self, named: Option<String>) -> Route {
         match self {
-            Self::Project { session } => (named.or(Some(session)), None),
+            Self::Project { session } => Route { session: named.or(Some(session)), stray: None },
             Self::Stray(stray) if named.as_ref().is_none_or(|it| *it == stray.session) => {
-                (Some(stray.session.clone()), Some(stray))
+                Route { session: Some(stray.session.clone()), stray: Some(stray) }
             }
-            _ => (named, None),
+            _ => Route { session: named, stray: None },
         }
     }
 }

@@ -27,7 +27,7 @@ use tsuiki_host::request::AddTask;
 use tsuiki_host::{Code, Encoding, Error, Host, Meta, Period, Result, Task};
 
 use crate::environment::{GEMINI_TASK_VARIABLE, TASK_VARIABLE};
-use crate::project::Whereabouts;
+use crate::project::{Route, Whereabouts};
 use crate::text::shorten;
 use crate::title::Title;
 use crate::tools::Tool;
@@ -209,8 +209,8 @@ fn report_if_killed(request: &Run, task: &Task, meta: Meta) -> SpooledReport {
 /// Registers the task that `request` describes, and returns it with the meta for its report.
 fn add_task(host: &Host, request: &Run, notice: &mut impl FnMut(&str)) -> Result<(Task, Meta)> {
     let (home, target) = (host.home(), request.target.as_deref());
-    let (session, stray) = match target {
-        Some(_) => (request.session.clone(), None),
+    let Route { session, stray } = match target {
+        Some(_) => Route { session: request.session.clone(), stray: None },
         None => Whereabouts::here(home).route(request.session.clone()),
     };
     if let Some(stray) = stray {

@@ -123,6 +123,12 @@ pub fn wait<'a, T>(
     signal.wait_timeout(guard, time).unwrap_or_else(PoisonError::into_inner).0
 }
 
+/// Whether a simulation runs one thread at a time. Then [`sleep`] and [`wait`] are the only ways to wait.
+#[inline]
+pub fn takes_turns() -> bool {
+    hook().is_some_and(Hook::takes_turns)
+}
+
 /// [`Instant::now`], on a clock that a simulation can drive.
 #[inline]
 pub fn instant() -> Instant {

@@ -10,6 +10,7 @@
 //! one transaction. The only answer that comes back is a receipt. A caller that gets none does the
 //! work itself, and the retry key keeps its report from being stored twice.
 
+mod bell;
 mod complete;
 mod inbox;
 mod record;
@@ -17,7 +18,7 @@ mod threads;
 
 use std::slice;
 use std::sync::Mutex;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use camino::Utf8PathBuf;
 pub(crate) use complete::{Completion, ReportStatus};
@@ -57,6 +58,8 @@ struct Guess {
     path: Utf8PathBuf,
     /// How long it then waited for a leader.
     wait: Duration,
+    /// When that call ended.
+    ended: Instant,
     /// Whom to wait for, if it was the leader itself.
     followers: Option<Quorum>,
 }
@@ -115,7 +118,8 @@ impl GroupCommit {
             Some(ReportStatus::Stored { .. }) => None,
             Some(ReportStatus::Refused(_)) | None => return Ok(completion),
         };
-        *locked(&self.guess) = path.map(|path| Guess { path, wait, followers });
+        *locked(&self.guess) =
+            path.map(|path| Guess { path, wait, ended: fault::instant(), followers });
         Ok(completion)
     }
 }
@@ -124,7 +128,9 @@ impl GroupCommit {
 fn join(home: &Home, guess: &Guess, attempt: &Attempt<'_>) -> Role {
     let Some(request) = PendingRequest::of(attempt) else { return Role::Alone };
     let start = fault::instant();
-    if let Ok(lock) = TargetLock::acquire(home, &guess.path, Duration::ZERO) {
+    // A leader who has just answered is about to gather the next batch, and should find the lock free.
+    let is_expected = start - guess.ended < gathering_time(guess.wait);
+    if !is_expected && let Ok(lock) = TargetLock::acquire(home, &guess.path, Duration::ZERO) {
         return Role::Leader(lock);
     }
     let Ok(posted) = Posted::new(home, &guess.path, &request) else { return Role::Alone };
@@ -173,7 +179,7 @@ fn lead(
     if let Some(inbox) = inbox {
         let callers = tickets.len() + inbox::count(open.home(), &path);
         // Before the lock is released, or they would take it. Without an answer they only lose time.
-        let _ = inbox.answer(tickets.into_iter().zip(answers));
+        let _ = inbox.answer(&tickets, answers);
         let now = fault::instant();
         let deadline = now + gathering_time(now - began);
         *followers = Some(Quorum { callers: callers.min(ENOUGH_FOLLOWERS), deadline });

@@ -27,9 +27,9 @@ impl Pending<'_> {
         style: Style,
         render: &dyn Render,
     ) -> Result<Vec<Queued>> {
-        let (store, target) = (self.0, self.0.target_id(Some(path))?);
+        let (store, snapshot) = (self.0, self.0.snapshot());
+        let (target, style_name) = (store.target_id(Some(path))?, style.to_string());
         let (mut batch, mut size, mut to_render) = (Vec::new(), 0, Vec::new());
-        let (snapshot, style_name) = (store.snapshot(), style.to_string());
         for (report, cut) in self.oldest(target)? {
             match entry::read(store, report)? {
                 _ if size >= BATCH_BYTES => break,

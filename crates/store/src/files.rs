@@ -8,6 +8,7 @@
 //! Whatever changes a file's state, its versions or its tape is for the holder of the destination's
 //! lock.
 
+mod agreement;
 pub(crate) mod foreign;
 pub(crate) mod intake;
 pub(crate) mod moves;

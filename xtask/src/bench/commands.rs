@@ -74,7 +74,8 @@ pub(super) fn check_by_effect(bench: &Bench) -> Result<Vec<String>> {
     }
     let mut rows = Vec::new();
     for (when, event) in EVENTS {
-        let times = alternate(RUNS, |run| [&many, &one].map(|it| hook_around_call(it, event, run)))?;
+        let times =
+            alternate(RUNS, |run| [&many, &one].map(|it| hook_around_call(it, event, run)))?;
         rows.push(row(
             &format!("`hook` {when} a tool call with 100 destinations, against 1"),
             &times,

@@ -49,7 +49,12 @@ pub(super) fn work(arguments: &[String]) -> Result<()> {
 }
 
 /// Returns the milliseconds of each call.
-pub(super) fn complete_tasks(host: &Host, body: &str, tasks: Range<usize>, per_call: usize) -> Result<Vec<f64>> {
+pub(super) fn complete_tasks(
+    host: &Host,
+    body: &str,
+    tasks: Range<usize>,
+    per_call: usize,
+) -> Result<Vec<f64>> {
     let request = |task: usize| Complete::new(task.to_string()).summary(body);
     let mut latencies = Vec::new();
     for first in tasks.clone().step_by(per_call) {

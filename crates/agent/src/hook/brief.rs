@@ -7,7 +7,7 @@ use tsuiki_host::{Error, Home, Host, Meta};
 
 use super::HookOptions;
 use super::payload::Payload;
-use crate::project::Whereabouts;
+use crate::project::{Route, Whereabouts};
 use crate::text::shorten;
 
 /// The most bytes in a brief.
@@ -20,7 +20,7 @@ const MOST_PASSED_OVER: u32 = 20;
 /// `None` if there is nothing to tell, or the store cannot be read.
 pub(super) fn brief(options: &HookOptions, home: &Home, payload: &Payload) -> Option<String> {
     let named = options.named_session();
-    let (session, stray) = Whereabouts::of(home, payload.folder()).route(named);
+    let Route { session, stray } = Whereabouts::of(home, payload.folder()).route(named);
     if options.brief == 0 || stray.is_some() || !home.has_store() {
         return None;
     }

@@ -96,7 +96,7 @@ fn file(
         return Ok(None);
     }
     let session = options.named_session();
-    let (_, stray) = Whereabouts::of(home, payload.folder()).route(session.clone());
+    let stray = Whereabouts::of(home, payload.folder()).route(session.clone()).stray;
     // Cleaned as the store would clean it, so that it can be compared with a stored report.
     let text = match answer.text {
         text if text.contains('\0') => text.replace('\0', "\u{FFFD}"),

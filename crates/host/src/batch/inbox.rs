@@ -15,6 +15,7 @@ use tsuiki_core::{Body, Label, Meta, Outcome};
 use tsuiki_fault as fault;
 use tsuiki_store::internal::Sender;
 
+use super::bell::{self, Bell};
 use super::complete::{Answer, Receipt};
 use super::record::{Attempt, Content, Recorded, record_many};
 use crate::Result;
@@ -143,6 +144,7 @@ impl<'a> PendingRequest<'a> {
 pub(super) struct Posted {
     inbox: File,
     ticket: i64,
+    bell: Option<Bell>,
 }
 
 impl Posted {
@@ -159,25 +161,31 @@ impl Posted {
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         let mut inbox = options.read(true).append(true).create(true).open(path)?;
+        let bell = Bell::new(request.ticket);
         inbox.write_all(&line)?;
-        Ok(Self { inbox, ticket: request.ticket })
+        Ok(Self { inbox, ticket: request.ticket, bell })
     }
 
-    /// Waits for an answer that is likely to take as long as the `last` did, and gives up after half
-    /// as long again. So long the lock is left to the last leader, who has the store's pages in memory.
+    /// Waits for an answer that is likely to take as long as the `last` did, and gives up after
+    /// twice that. So long the lock is left to the last leader, who has the store's pages in memory.
     pub(super) fn await_answer(&self, last: Duration) -> bool {
         let likely = last.min(PATIENCE / 5);
-        let deadline = fault::instant() + likely * 3 / 2;
-        // Each look costs a context switch, so the first comes late. Later still, and the next
-        // batch would wait for this caller, which would lengthen the next wait in turn.
-        fault::sleep(likely / 2);
-        while !self.is_answered() {
-            if fault::instant() >= deadline {
-                return false;
+        let deadline = fault::instant() + likely * 2;
+        // Each look costs a context switch, so without a bell the first comes late. Later still, and
+        // the next batch would wait for this caller, which would lengthen the next wait in turn.
+        let mut pause = likely / 2;
+        loop {
+            let left = deadline.saturating_duration_since(fault::instant());
+            match &self.bell {
+                _ if left.is_zero() => return self.is_answered(),
+                Some(bell) => bell.wait(left),
+                None => fault::sleep(pause),
             }
-            fault::sleep((likely / 10).max(SHORTEST_PAUSE));
+            if self.is_answered() {
+                return true;
+            }
+            pause = (likely / 10).max(SHORTEST_PAUSE);
         }
-        true
     }
 
     pub(super) fn is_answered(&self) -> bool {
@@ -226,17 +234,16 @@ impl Taken {
         Some((Self(inbox), recorded))
     }
 
-    /// Passes on the receipts among `answers`, each of which comes with its ticket.
-    pub(super) fn answer(
-        self,
-        answers: impl Iterator<Item = (i64, Result<Answer>)>,
-    ) -> io::Result<()> {
+    /// Passes on the receipts among `answers`, which are for these `tickets`, and wakes the callers.
+    pub(super) fn answer(self, tickets: &[i64], answers: Vec<Result<Answer>>) -> io::Result<()> {
         let mut lines = Vec::new();
-        for (ticket, answer) in answers {
+        for (ticket, answer) in tickets.iter().zip(answers) {
             if let Ok(Answer::Receipt(receipt)) = answer {
                 writeln!(lines, "{ticket} {}", serde_json::to_string(&receipt)?)?;
             }
         }
-        write_answers(self.0, lines)
+        write_answers(self.0, lines)?;
+        bell::ring(tickets);
+        Ok(())
     }
 }

@@ -15,6 +15,18 @@ pub(super) fn check(file: &Locked<'_>, spans: &Spans) -> Result<Health> {
     check_range(file, spans, 0..spans.size(), disk.as_ref())
 }
 
+/// Whether the file has its head as when it was last seen, and the store's copy is sound. This is
+/// the usual case, and takes one pass where finding a fault takes several.
+pub(super) fn is_needless(file: &Locked<'_>) -> bool {
+    let head = &file.state.head.spans;
+    let Ok(disk) = Disk::open(&file.target.path, file.target.encoding) else { return false };
+    if !file.state.was_sound_at(disk.fingerprint) {
+        return false;
+    }
+    let mut pass = file.pass("verifying", head.size());
+    file.tape().agrees_with(head, disk.text(), |done| pass.reach(done)).unwrap_or(false)
+}
+
 fn check_range(
     file: &Locked<'_>,
     spans: &Spans,

@@ -83,11 +83,14 @@ fn digest(target: &Target) -> Option<Digest> {
 }
 
 fn check(file: &mut Locked<'_>, depth: Depth, detail: Detail, verdict: &mut Verdict) -> Result<()> {
-    let mut checked = inspect(file, depth);
+    let is_sound = depth == Depth::Full && repair::is_needless(file);
+    let mut checked = inspect(file, if is_sound { Depth::Quick } else { depth });
     verdict.adopted = file.adopted;
     let mut health = Health::default();
     if depth == Depth::Full || checked.as_ref().is_err_and(Error::is_changed_text) {
-        health = repair::check(file, &file.state.head.spans)?;
+        if !is_sound || checked.is_err() {
+            health = repair::check(file, &file.state.head.spans)?;
+        }
         file.repaired += health.repaired
             + file.tape().repair_bodies(&file.state.head.spans, file.target.encoding)?;
     }

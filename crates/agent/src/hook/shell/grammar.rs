@@ -9,6 +9,9 @@ use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
 use super::text::Dialect;
 
+/// No step of the parser takes long in a script of so few bytes, so it needs no thread of its own.
+const SHORT_SCRIPT: usize = 256;
+
 /// What a node does to the command that is being read.
 #[derive(Clone, Copy)]
 pub(super) enum Role<'a> {
@@ -86,6 +89,9 @@ pub(super) fn parse(script: &str, dialect: Dialect, deadline: Instant) -> Option
     // Only ASCII is syntax, so a letter stands in for each other byte, at the same offset.
     let as_ascii = |byte: u8| if byte.is_ascii() && byte != 0 { byte } else { b'a' + byte % 26 };
     let ascii: Vec<u8> = script.bytes().map(as_ascii).collect();
+    if ascii.len() <= SHORT_SCRIPT {
+        return parse_ascii(&ascii, dialect, deadline);
+    }
     // The parser looks at the clock only between its steps, and one step may be long.
     let (sender, receiver) = mpsc::channel();
     let work = move || drop(sender.send(parse_ascii(&ascii, dialect, deadline)));
