@@ -11,7 +11,7 @@ use crate::shell::{Run, root};
 const JOBS: [&str; 5] = [
     "crates",
     "lint",
-    "dist --check linux-x64",
+    "dist --debug --check",
     "cross --quick",
     "matrix --seed 20261229 --schedules 2000 --rounds 3",
 ];
