@@ -50,10 +50,9 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         return worker::work(&options.worker);
     }
     if cfg!(debug_assertions) && !options.trial {
-        cmd!("cargo build --quiet --release").run()?;
-        return cmd!("cargo run --quiet --release -p xtask --")
-            .args(std::env::args().skip(1))
-            .run();
+        let build = "cargo build --quiet --profile dist -p tsuiki-cli -p xtask --target-dir {}";
+        cmd!(build, target("optimised")).run()?;
+        return cmd!("{}", optimised("xtask")).args(std::env::args().skip(1)).run();
     }
     let folder = match &options.dir {
         Some(folder) => folder.clone(),
@@ -113,6 +112,11 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
+/// A program as the packages' profile builds it.
+fn optimised(program: &str) -> Utf8PathBuf {
+    target("optimised/dist").join(program)
+}
+
 struct Bench {
     folder: Utf8PathBuf,
     rounds: usize,
@@ -121,8 +125,9 @@ struct Bench {
 
 impl Bench {
     fn scene(&self) -> Scene {
-        let program = if self.is_trial { "debug/tsuiki-under-test" } else { "release/tsuiki" };
-        let scene = Scene::within(&self.folder, target(program));
+        let program =
+            if self.is_trial { target("debug/tsuiki-under-test") } else { optimised("tsuiki") };
+        let scene = Scene::within(&self.folder, program);
         scene
             .write("body.txt", "構文解析を直しました。 It accepts trailing commas...\n".repeat(16));
         scene

@@ -105,7 +105,7 @@ impl Plan {
         let named = request.file.as_deref().map(real_path).transpose()?;
         let file = match named.or(moved_file.clone()).or_else(|| stray.as_ref()?.file()) {
             Some(file) => file,
-            None => choose::file(&plan.project, &targets, &hooked, &record)?,
+            None => choose::file(home, &plan.project, &targets, &hooked, &record)?,
         };
         // Until the move is followed, the allowlist has the file under its old path.
         let listed_as = match moved {

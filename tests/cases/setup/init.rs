@@ -79,6 +79,16 @@ fn one_command_and_one_turn_give_a_readable_entry() {
 }
 
 #[test]
+fn a_home_within_the_project_does_not_give_it_its_file() {
+    let r = repository(&[("WORKLOG.md", "# Log\n"), (".gitignore", "/state\n")]);
+    let mut init = command(&r, "repo", "init --yes --tool claude");
+    init.env("TSUIKI_HOME", r.path("repo/state"));
+    Reply::from(init.output().unwrap()).exited(0);
+    turn(&r, "repo", CLAUDE, "Bash", "It accepts commas.");
+    assert!(r.text("repo/WORKLOG.md").contains("It accepts commas."));
+}
+
+#[test]
 fn with_no_terminal_it_shows_the_plan_and_changes_nothing() {
     let r = repository(&[("CLAUDE.md", "")]);
     let said = try_init(&r, "repo", "").exited(3).stdout;

@@ -11,8 +11,8 @@ use tsuiki_host::Host;
 use tsuiki_tests::Scene;
 
 use super::worker::complete_tasks;
-use super::{Bench, Samples, register};
-use crate::shell::{Run, cmd, need, target};
+use super::{Bench, Samples, optimised, register};
+use crate::shell::{Run, cmd, need};
 
 const RUNS: usize = 300;
 const MILLION: usize = 1_000_000;
@@ -125,7 +125,7 @@ pub(super) fn large_file(bench: &Bench) -> Result<Vec<String>> {
     let peak = |line: &str| {
         let mut time = scene.isolated("time");
         time.args(["-q", "-f", "%M", "-o", "peak.txt"])
-            .arg(target("release/tsuiki"))
+            .arg(optimised("tsuiki"))
             .args(line.split(' '))
             .output()?;
         anyhow::Ok(scene.text("peak.txt").trim().parse::<f64>()? / 1024.0)
@@ -148,7 +148,7 @@ pub(super) fn large_file(bench: &Bench) -> Result<Vec<String>> {
     File::options().write(true).open(scene.path("a.txt"))?.write_all(b"overwritten")?;
     let diffing = peak("verify --diff")?;
     let restoring = peak("restore a.txt")?;
-    scene.isolated(target("release/tsuiki")).arg("verify").read()?;
+    scene.isolated(optimised("tsuiki")).arg("verify").read()?;
     let work = "peak memory at 1 GiB: adopt, `complete`, `verify`, `--diff`, `restore`";
     rows.push(format!("| {work} | {adopting:.0}, {completing:.0}, {verifying:.0}, {diffing:.0}, {restoring:.0} MiB | | |\n"));
     Ok(rows)

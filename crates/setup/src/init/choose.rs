@@ -10,7 +10,7 @@ use tsuiki_agent::for_setup::{ProjectRecord, Stray, likely_report_files, user_ho
 use tsuiki_agent::git::repo_if_any;
 use tsuiki_core::RotationTag;
 use tsuiki_git::{DRIVER, Repo};
-use tsuiki_host::{Code, Encoding, Error, Format, Reason, Result, Target, Zone, real_path};
+use tsuiki_host::{Code, Encoding, Error, Format, Home, Reason, Result, Target, Zone, real_path};
 
 use crate::tools::Installed;
 
@@ -38,6 +38,7 @@ pub(super) fn project(folder: &Utf8Path, stray: Option<&Stray>) -> Result<Utf8Pa
 
 /// The file that already takes the project's reports, else the one that seems meant to.
 pub(super) fn file(
+    home: &Home,
     project: &Utf8Path,
     targets: &[Target],
     hooked: &[Installed],
@@ -46,7 +47,8 @@ pub(super) fn file(
     let tops = work_trees(project);
     let is_own = |target: &&Target| {
         record.file.as_deref() == Some(&*target.path)
-            || target.path.starts_with(project)
+            // The home may lie in the project, and its own file is no project's.
+            || (target.path.starts_with(project) && !target.path.starts_with(home.path()))
             || (target.git && tops.iter().any(|top| target.path.starts_with(top)))
     };
     let own: Vec<&Target> = targets.iter().filter(is_own).collect();
