@@ -258,3 +258,17 @@ fn a_file_in_no_known_encoding_gets_no_guess() {
         assert_eq!(s.bytes("a.txt"), old);
     }
 }
+
+#[test]
+fn verify_gives_the_digest_of_the_file_as_it_is() {
+    let s = scene_with("abc");
+    assert_eq!(
+        s.ok("verify")["targets"][0]["sha256"],
+        "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"
+    );
+    s.write("a.txt", "");
+    assert_eq!(
+        verdict(&s)["sha256"],
+        "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
+    );
+}

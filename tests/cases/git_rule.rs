@@ -249,3 +249,21 @@ fn without_setup_a_switch_is_damage_whose_hint_names_git() {
     r.write(FILE, "Mine.\n");
     assert!(!r.report("t", "Done.")["hint"].to_string().contains("git "));
 }
+
+#[test]
+fn git_is_asked_no_more_often_for_twice_as_many_damaged_files() {
+    let Some(r) = unfollowed("") else { return };
+    let times_asked = |files: std::ops::Range<u32>| {
+        let trace = r.path(&format!("trace{}", files.end));
+        for file in files.map(|number| format!("repo/{number}.txt")) {
+            r.write(&file, "An old report.\n");
+            r.ok(&format!("target add {file}"));
+            r.write(&file, "");
+        }
+        let mut status = r.command("status");
+        status.env("GIT_TRACE", &trace);
+        Scene::feed(status, "").exited(3);
+        std::fs::read_to_string(trace).unwrap().lines().count()
+    };
+    assert_eq!(times_asked(0..25), times_asked(25..50));
+}

@@ -3,6 +3,7 @@
 //! A commit survives a kill at once, and power loss only once the store is synced. So a reply about
 //! the store is built from a [`Durable`], which only a sync makes.
 
+use std::cell::Cell;
 use std::ops::Deref;
 
 use tsuiki_store::Store;
@@ -10,10 +11,15 @@ use tsuiki_store::Store;
 use crate::Result;
 use crate::home::{Home, OpenHome, PooledStore, high_water};
 
+/// For how many damaged files one call asks git, only to give a better hint. Each question starts
+/// processes, and a home may have thousands of files.
+const HINTS_FROM_GIT: u32 = 20;
+
 /// An open home, and one connection to its store.
 pub(crate) struct Context<'a> {
     open: &'a OpenHome,
     store: PooledStore<'a>,
+    hints_from_git: Cell<u32>,
 }
 
 /// A value whose records in the store are on the disk.
@@ -23,7 +29,7 @@ pub(crate) struct Durable<T>(T);
 impl<'a> Context<'a> {
     /// Takes a connection, and notices if the store is older than it was.
     pub(crate) fn begin(open: &'a OpenHome) -> Result<Self> {
-        let context = Self { open, store: open.store()? };
+        let context = Self::new(open, open.store()?);
         context.notice_loss()?;
         Ok(context)
     }
@@ -31,7 +37,11 @@ impl<'a> Context<'a> {
     /// As [`Self::begin`], for a caller that holds a lock and so must not wait. `None` if it would
     /// have to open a connection.
     pub(crate) fn begin_if_connected(open: &'a OpenHome) -> Option<Self> {
-        Some(Self { open, store: open.idle_store()? })
+        Some(Self::new(open, open.idle_store()?))
+    }
+
+    fn new(open: &'a OpenHome, store: PooledStore<'a>) -> Self {
+        Self { open, store, hints_from_git: Cell::new(0) }
     }
 
     pub(crate) fn open_home(&self) -> &'a OpenHome {
@@ -44,6 +54,11 @@ impl<'a> Context<'a> {
 
     pub(crate) fn store(&self) -> &Store {
         &self.store
+    }
+
+    /// Whether git may be asked about one more file for the sake of a hint. Each call counts.
+    pub(crate) fn may_ask_git_for_hint(&self) -> bool {
+        self.hints_from_git.replace(self.hints_from_git.get().saturating_add(1)) < HINTS_FROM_GIT
     }
 
     /// Syncs the store, which covers every commit so far, and so those that `value` tells of.

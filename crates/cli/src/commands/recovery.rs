@@ -8,7 +8,7 @@ use tsuiki_host::request::{Restore, Verify};
 use super::reports::delivery_lines;
 use crate::context::Context;
 use crate::exit::{Exit, Result};
-use crate::output::print_warnings;
+use crate::output::{Output, print_warnings};
 use crate::plain::{Plain, hint_line};
 
 #[derive(Args)]
@@ -24,6 +24,7 @@ pub(super) fn verify(context: &Context, args: VerifyArgs) -> Result {
     let mut request = Verify::default();
     request.target = args.path;
     request.diff = args.diff;
+    request.without_sha256 = context.output != Output::Json;
     let verified = context.existing_host()?.verify(&request)?;
     context.output.reply(&verified);
     verified.targets.iter().for_each(print_warnings);

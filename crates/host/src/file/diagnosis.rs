@@ -20,11 +20,11 @@ const CONTEXT: u64 = 4096;
 const CONTEXT_LINES: usize = 3;
 const MAX_LISTED: usize = 100;
 
-/// How much a [`Diagnosis`] shows.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Detail {
-    Summary,
-    Diff,
+/// The costly parts of a check, which are made only for a caller that shows them.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Extras {
+    pub(crate) diff: bool,
+    pub(crate) sha256: bool,
 }
 
 /// How a file differs from its history.
@@ -82,7 +82,7 @@ impl fmt::Display for Diagnosis {
 }
 
 /// Compares the version that the file was last seen to have with its head.
-pub(super) fn diagnose(file: &Locked<'_>, detail: Detail) -> Result<Diagnosis> {
+pub(super) fn diagnose(file: &Locked<'_>, extras: Extras) -> Result<Diagnosis> {
     let (head, found) = (&file.state.head.spans, file.last_seen()?);
     let _pass = file.pass("comparing", head.size());
     let (old, new) = (file.stored(head), file.stored(&found.spans));
@@ -106,9 +106,7 @@ pub(super) fn diagnose(file: &Locked<'_>, detail: Detail) -> Result<Diagnosis> {
         line: 1 + old.slice(0..shared.start).line_ends()?,
         reports_touched: touched.len() as u64,
         reports: touched.into_iter().take(MAX_LISTED).collect(),
-        diff: (detail == Detail::Diff)
-            .then(|| unified_diff(old, new, ["history", "file"]))
-            .transpose()?,
+        diff: extras.diff.then(|| unified_diff(old, new, ["history", "file"])).transpose()?,
     })
 }
 

@@ -8,7 +8,7 @@ use tsuiki_core::change::starts_with;
 use tsuiki_core::{Digest, Hasher, Reason, Source, Text, blocks};
 use tsuiki_store::internal::{FileState, Health};
 
-use super::diagnosis::{Detail, Diagnosis, diagnose};
+use super::diagnosis::{Diagnosis, Extras, diagnose};
 use super::disk::Disk;
 use super::lock::{Locked, TargetLock};
 use super::open::{is_unused, under_lock, with_lock};
@@ -45,13 +45,13 @@ pub struct Verdict {
     pub(crate) is_restorable: bool,
 }
 
-/// Checks one file and explains what is wrong with it. [`Depth::Full`] also takes its digest,
-/// and checks and repairs the store's copy.
+/// Checks one file and explains what is wrong with it. [`Depth::Full`] also checks and repairs
+/// the store's copy.
 pub(crate) fn examine(
     cx: &Context<'_>,
     target: &Target,
     depth: Depth,
-    detail: Detail,
+    extras: Extras,
 ) -> Result<Verdict> {
     let mut verdict = Verdict::sound(target);
     if is_unused(cx, target)? && target.path.symlink_metadata().is_err() {
@@ -61,9 +61,8 @@ pub(crate) fn examine(
         std::thread::scope(|scope| {
             // A second core hashes the file while this one compares it.
             let hashing = std::thread::Builder::new();
-            let hashing =
-                (depth == Depth::Full).then(|| hashing.spawn_scoped(scope, || digest(target)));
-            let checked = check(file, depth, detail, &mut verdict);
+            let hashing = extras.sha256.then(|| hashing.spawn_scoped(scope, || digest(target)));
+            let checked = check(file, depth, extras, &mut verdict);
             verdict.sha256 = hashing.and_then(|thread| match thread {
                 Ok(thread) => thread.join().ok()?,
                 Err(_) => digest(target),
@@ -82,7 +81,7 @@ fn digest(target: &Target) -> Option<Digest> {
     Some(hasher.finish())
 }
 
-fn check(file: &mut Locked<'_>, depth: Depth, detail: Detail, verdict: &mut Verdict) -> Result<()> {
+fn check(file: &mut Locked<'_>, depth: Depth, extras: Extras, verdict: &mut Verdict) -> Result<()> {
     let is_sound = depth == Depth::Full && repair::is_needless(file);
     let mut checked = inspect(file, if is_sound { Depth::Quick } else { depth });
     verdict.adopted = file.adopted;
@@ -98,7 +97,7 @@ fn check(file: &mut Locked<'_>, depth: Depth, detail: Detail, verdict: &mut Verd
     if let Err(error) = &mut checked {
         verdict.is_restorable = restore::would_mend(file, error) && restore::may_be_unasked(file)?;
         if error.is_changed_text() && file.state.found.is_some() {
-            let diagnosis = diagnose(file, detail)?;
+            let diagnosis = diagnose(file, extras)?;
             if generation::is_latest(file) {
                 error.message = format!("{} {diagnosis}", file.target.path);
             }

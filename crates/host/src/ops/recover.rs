@@ -11,7 +11,7 @@ use tsuiki_core::ReportId;
 
 use crate::context::Context;
 use crate::file::accept::{self, Acceptance};
-use crate::file::diagnosis::Detail;
+use crate::file::diagnosis::Extras;
 use crate::file::reconcile::Depth;
 use crate::file::restore::{self, Restoration, To};
 use crate::file::verdict::{self, Verdict};
@@ -30,7 +30,7 @@ impl Host {
             Some(path) => vec![self.kept_file(path)?],
             None => self.open.config()?.targets.clone(),
         };
-        let detail = if request.diff { Detail::Diff } else { Detail::Summary };
+        let extras = Extras { diff: request.diff, sha256: !request.without_sha256 };
         let Some(cx) = self.reader()? else {
             // No file has a history to differ from.
             return Ok(Verified { targets: targets.iter().map(Verdict::sound).collect() });
@@ -41,7 +41,7 @@ impl Host {
             verdicts = verdict::lost_with_config(&cx, &*self.open.config()?)?;
         }
         for target in &targets {
-            verdicts.push(verdict::examine(&cx, target, Depth::Full, detail)?);
+            verdicts.push(verdict::examine(&cx, target, Depth::Full, extras)?);
         }
         Ok(Verified { targets: cx.sync(verdicts)?.into_inner() })
     }

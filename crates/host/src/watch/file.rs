@@ -8,7 +8,7 @@ use tsuiki_store::internal::FileState;
 use super::notice::{LastTrouble, Notice, NoticeKind};
 use crate::Result;
 use crate::context::Context;
-use crate::file::diagnosis::Detail;
+use crate::file::diagnosis::Extras;
 use crate::file::reconcile::Depth;
 use crate::file::restore;
 use crate::file::verdict::Verdict;
@@ -68,7 +68,7 @@ impl WatchedFile {
             self.audited = Some(Instant::now());
         }
 
-        let verdict = verdict::examine(&cx, target, depth, Detail::Summary)?;
+        let verdict = verdict::examine(&cx, target, depth, Extras::default())?;
         if first {
             notices.push(Notice::new(NoticeKind::Watching, path, format!("watching {path}")));
         }

@@ -372,7 +372,10 @@ fn is_only_staged(
 
 /// Whether git seems to have changed a file that is not set up for it.
 pub(in crate::file) fn seems_to_be_git(file: &Locked<'_>, found: Option<Text<'_>>) -> Result<bool> {
-    if file.target.git || !file.target.path.ancestors().any(|folder| folder.join(".git").exists()) {
+    if file.target.git
+        || !file.target.path.ancestors().any(|folder| folder.join(".git").exists())
+        || !file.cx.may_ask_git_for_hint()
+    {
         return Ok(false);
     }
     let tracked = track(file.target)?;

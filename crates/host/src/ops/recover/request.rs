@@ -14,9 +14,12 @@ pub struct Verify {
     /// Also shows each change as a unified diff.
     #[serde(default)]
     pub diff: bool,
+    /// Leaves each file's `sha256` out of the reply, which saves a pass. The check is the same.
+    #[serde(skip)]
+    pub without_sha256: bool,
 }
 
-setters!(Verify: target, diff as bool);
+setters!(Verify: target, diff as bool, without_sha256 as bool);
 
 /// Puts a damaged file back.
 #[derive(Debug, Clone, Deserialize)]
