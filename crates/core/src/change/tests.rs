@@ -1,3 +1,7 @@
+mod bytes;
+mod new_text;
+mod redaction;
+
 use super::*;
 use crate::Encoding;
 
@@ -129,55 +133,74 @@ fn who_may_edit_decides_about_an_edit_but_not_about_an_overwrite() {
     }
 }
 
-fn new_in(base: &str, found: &str) -> NewText {
-    in_each_encoding(base, found, |base, found| new_text(base, found, &[]).unwrap())
+#[test]
+fn a_line_that_stands_twice_needs_two_copies_but_its_letters_only_one() {
+    let (twice, once) = ("Same.\nSame.\n", "Same.\n");
+    let counts = in_each_encoding(twice, once, |twice, once| {
+        [Likeness::Exact, Likeness::Letters].map(|it| count_lacking(twice, &[once], it).unwrap())
+    });
+    assert_eq!(counts, [1, 0]);
 }
 
 #[test]
-fn only_what_the_base_lacks_is_new_text() {
-    let base = &format!("# Summary\n{}All pass.\n", lines(0..60));
-    let report = "# Summary\nMine.\n\nAll pass.\n";
-    for (found, new) in [
-        (report.to_owned(), report),
-        (format!("{base}\n{report}"), report),
-        (format!("{base}All pass.\n"), "All pass.\n"),
-        (format!("{base}{}Mine.\n", entry(1, "Theirs.")), "Mine.\n"),
-        (format!("{base}{report}").replace('\n', "\r\n"), &report.replace('\n', "\r\n")),
-        (format!("Newest first.\n{base}"), "Newest first.\n"),
-        (base.replace(" 30.", " thirty"), "上の行 thirty\n"),
-        (base.replace(" 30.", " thirty") + "Mine.\n", "上の行 thirty\nMine.\n"),
-        (base.replace("上の行 30.\n", ""), ""),
-        (base[..base.find(" 30.").unwrap()].to_owned(), ""),
-        (base.repeat(2), ""),
-        (String::new(), ""),
+fn lines_may_be_kept_in_order_or_in_any_place() {
+    let base = lines(0..30);
+    for (found, in_order, in_any_place) in [
+        (base.replace('\n', "\r\n") + "Mine.\n", true, true),
+        (lines(15..30) + &lines(0..15), false, true),
+        (base.replace(" 7.", " 7!"), false, false),
     ] {
-        assert_eq!(new_in(base, &found), NewText::Text(new.into()), "{found}");
+        let kept = in_each_encoding(&base, &found, |base, found| {
+            (compare(base, found).unwrap().keeps_order, keeps_lines(base, found).unwrap())
+        });
+        assert_eq!(kept, (in_order, in_any_place), "{found}");
     }
 }
 
 #[test]
-fn many_small_edits_do_not_bring_the_lines_between_them() {
-    let text = |word| (0..60).map(|n| format!("same {n}\n{word} {n}\n")).collect::<String>();
-    let edited = (0..60).map(|n| format!("the {n}\n")).collect();
-    assert_eq!(new_in(&text("teh"), &text("the")), NewText::Text(edited));
+fn text_that_moved_into_an_entry_passes_only_if_nothing_else_changed() {
+    let base = lines(0..30) + "one\ntwo\n";
+    for (found, action) in [
+        (lines(0..30) + &entry(1, "one\ntwo"), Action::Adopt),
+        (lines(0..30) + "two\n" + &entry(1, "one"), Action::Hold),
+        (lines(0..29) + &entry(1, lines(29..30).trim_end()) + "one\ntwo\n", Action::Hold),
+    ] {
+        let decided = in_each_encoding(&base, &found, |base, found| {
+            let change = compare(base, found).unwrap();
+            decide(Some(&change), GitFacts::NotGits, Edits::None, Occasion::Idle)
+        });
+        assert_eq!(decided, action, "{found}");
+    }
 }
 
 #[test]
-fn only_a_repeat_of_the_file_is_an_echo() {
-    let long = "An old report.\n".repeat(20);
-    for (old, answer, new) in [
-        ("# Log\r\n\r\nOld.\r\n", "# Log\nOld.\n\nNew.\n", Some("New.\n")),
-        ("# Log\nOld.\n", "Here it is:\n# Log\nOld.\nNew.", Some("Here it is:\nNew.")),
-        ("# Log\nOld.\n", "# Log\nNew.\nOld.\n", Some("New.\n")),
-        ("# Log\nOld.\n", "# Log\nOld.", Some("")),
-        ("# Log\n", "# Log\nNew.", Some("New.")),
-        (&format!("{long}Since.\n"), &format!("{long}New."), Some("New.")),
-        (&format!("# Log\n{}", entry(1, "Old.")), "The title is:\n# Log\n", None),
-        ("# Log\nOld.\n", "# Log\nNew.", None),
-        ("# A\n# B\n# C\n", "# A\n1\n# B\n2\n# C\n3", None),
-        ("Done.\n", "Done.", None),
-        ("", "New.", None),
+fn an_entry_has_vanished_only_if_all_its_lines_have() {
+    let [one, two] = [1, 2].map(|n| entry(n, &format!("Report {n}.\nAll pass.")));
+    let base = format!("{one}{two}");
+    let without_header = one.split_once('\n').unwrap().1;
+    for (found, vanished) in [
+        (two.clone(), one.as_str()),
+        (format!("{without_header}{two}"), ""),
+        (format!("Report 1.\n{two}"), ""),
+        (base.clone(), ""),
     ] {
-        assert_eq!(without_echo(answer, old).unwrap().as_deref(), new, "{answer:?}");
+        let text = in_each_encoding(&base, &found, |base, found| {
+            let missing = compare(base, found).unwrap().entries.missing;
+            let ranges = vanished_entries(base, found, &missing).unwrap();
+            let bytes = ranges.into_iter().flat_map(|range| base.read(range).unwrap());
+            base.encoding().decode_part(&Vec::from_iter(bytes)).into_owned()
+        });
+        assert_eq!(text, vanished, "{found}");
     }
+}
+
+#[test]
+fn a_change_far_from_both_ends_of_a_long_entry_alters_that_entry() {
+    let filler = "x".repeat(1000) + "\n";
+    let half = filler.repeat(3 * crate::BLOCK as usize / filler.len());
+    let file = |word: &str| entry(1, &format!("{half}{word}\n{half}")) + &entry(2, "Next.");
+    let [base, found] = ["teh", "the"].map(|word| file(word).into_bytes());
+    let change = compare(Text::new(&base, Encoding::Utf8), Text::new(&found, Encoding::Utf8));
+    let entries = change.unwrap().entries;
+    assert_eq!((entries.altered.len(), entries.missing.len(), entries.added.len()), (1, 0, 0));
 }
