@@ -36,7 +36,22 @@ fn each_shape_is_masked_and_the_text_around_it_stays() {
     ];
     let mut cases = Vec::from_iter(prefixed.map(|(it, len)| ("", it.to_owned() + &noise(len), "")));
     let token = format!("ghp_{}", noise(36));
+    let aws_id = format!("AKIA{}", "Q".repeat(16));
     cases.extend([
+        // These have shapes that tell enough, however regular their letters are.
+        ("", aws_id.clone(), ""),
+        ("", format!("AIzaSy{}", "b".repeat(33)), ""),
+        ("", format!("eyJ{}.eyJ{}.{}", noise(33), noise(60), noise(43)), ""),
+        ("", format!("M{}.{}.{}", noise(25), noise(6), noise(38)), ""),
+        // Each of these passes for random by one kind of change between characters alone.
+        ("", format!("ghp_{}", "zQxwKmTb".repeat(5)), ""),
+        ("", format!("ghp_{}", "abcdefghi1".repeat(4)), ""),
+        // A token as a password matches twice, and is masked once.
+        ("https://me:", format!("pre-{token}!post"), "@example.com"),
+        ("postgres://me:", "$ec7et".into(), "@db"),
+        ("postgres://me:", "123456/x".into(), "@db"),
+        ("postgres://me:", "1234abc".into(), "@db"),
+        ("postgres://me:", "hunter".into(), "@db"),
         ("AWS_SECRET_ACCESS_KEY=", noise(40), ""),
         (r#"{\"SecretAccessKey\": \""#, noise(40), r#"\"}"#),
         ("aws_session_token = ", noise(300), ""),
@@ -52,6 +67,7 @@ fn each_shape_is_masked_and_the_text_around_it_stays() {
         ("\x1b[1;32m", token.clone(), "\x1b[0m"),
         ("?next=token%3D", token, "%26page"),
     ]);
+    assert_eq!(ON.text(&format!("{aws_id},{}", noise(40))), "[masked],[masked]");
     for (before, secret, after) in cases {
         let [text, masked] = [&*secret, MASK].map(|it| format!("鍵は{before}{it}{after}です"));
         assert_eq!(ON.text(&text), masked);
@@ -78,9 +94,35 @@ fn ordinary_text_stays() {
         "sk_test_creates_a_customer and sk_test_createsCustomerWithCard pass.",
         "Set xoxb-your-bot-token-here, ghp_xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx or hf_hub_download.",
         "npm_config_registry, glpat-XXXXXXXXXXXXXXXXXXXX and AWS_SECRET_ACCESS_KEY=$SECRET",
+        "postgres://app:$PG_PASSWORD@db and postgres://app:[redacted]**@db",
+        "secret_access_key: 20f8b4d1c0de5a7e9b3f2a6c8d4e0f1a2b3c4d5e is the commit that drops it",
         "secret_access_key: services/billing/config/credentials/production",
         "Commit 20f8b4d1c0de5a7e9b3f2a6c8d4e0f1a2b3c4d5e is on 10.0.0.1, at 100%",
     ] {
         assert_eq!(ON.text(text), text);
+    }
+}
+
+#[test]
+fn a_token_follows_a_character_whose_second_byte_is_a_letter() {
+    // In Shift_JIS, ア ends in the byte of `A`.
+    let [text, masked] = [&*format!("ghp_{}", noise(36)), MASK].map(|it| format!("ア{it}ア"));
+    for encoding in [Encoding::Utf8, Encoding::ShiftJis] {
+        assert_eq!(ON.bytes(&encoding.encode(&text), encoding), encoding.encode(&masked));
+    }
+}
+
+#[test]
+fn text_for_an_unknown_file_is_masked_unless_every_file_opts_out() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = camino::Utf8Path::from_path(folder.path()).unwrap();
+    let home = Home::locate(Some(folder)).unwrap();
+    for (masks, is_on) in [(&[][..], true), (&[false, true], true), (&[false, false], false)] {
+        let targets = masks.iter().enumerate().map(|(number, mask)| {
+            let path = folder.with_extension(format!("{number}.txt"));
+            format!("[[targets]]\npath = '{path}'\nmask_secrets = {mask}\n")
+        });
+        std::fs::write(home.config(), String::from_iter(targets)).unwrap();
+        assert_eq!(home.masking_for_any().is_on, is_on, "{masks:?}");
     }
 }
