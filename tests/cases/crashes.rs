@@ -158,6 +158,17 @@ fn a_killed_restore_goes_on_where_it_was() {
 }
 
 #[test]
+fn a_killed_restore_does_not_take_its_own_bytes_for_an_append() {
+    for fault in ["write#1=40,write#2=kill", "rewrite.written=kill"] {
+        let s = scene_with(history(100));
+        s.write("a.txt", history(40));
+        s.faulty(fault, "restore a.txt").exited(KILLED);
+        s.ok("restore a.txt");
+        assert_eq!(s.text("a.txt"), history(100), "{fault}");
+    }
+}
+
+#[test]
 fn a_killed_accept_can_be_repeated_and_still_undone() {
     for step in ACCEPT {
         let s = scene_with(history(100));

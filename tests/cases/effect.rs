@@ -188,6 +188,24 @@ fn tsuikis_own_work_during_a_call_is_no_alarm() {
 }
 
 #[test]
+fn a_delivery_that_is_killed_during_a_call_is_not_undone() {
+    for kill in ["write#1=75,write#2=kill", "deliver.appended=kill"] {
+        let s = scene_with(history(50));
+        s.add("t");
+        let told = s.call(|| {
+            let complete = "complete t --summary 'A long enough report.'";
+            let paused = s.pause(&format!("{kill},deliver.synced"), complete);
+            s.append("a.txt", "A note.\n");
+            paused.resume().exited(tsuiki_tests::faults::KILLED);
+        });
+        s.ok("flush");
+        assert_eq!(told, "", "{kill}");
+        assert!(s.text("a.txt").starts_with(&(history(50) + "A note.\n")), "{kill}");
+        assert_eq!(["=== ", "A long enough report."].map(|it| s.count("a.txt", it)), [1; 2]);
+    }
+}
+
+#[test]
 fn calls_that_overlap_make_one_repair() {
     for order in [["first", "second"], ["second", "first"]] {
         let s = scene_with(history(50));

@@ -138,6 +138,18 @@ fn an_edit_of_what_is_not_committed_is_still_damage() {
 }
 
 #[test]
+fn a_cut_that_spares_some_uncommitted_text_is_not_put_down_to_git() {
+    let Some(r) = followed("") else { return };
+    r.append(FILE, "One note.\n");
+    let cut = r.text(FILE);
+    r.append(FILE, "Another note.\n");
+    r.ok("verify");
+    r.git("-c core.hooksPath=none commit -q --allow-empty -m other");
+    r.write(FILE, cut);
+    assert_eq!(r.json(3, "verify")["targets"][0]["reason"], "UNEXPECTED_SHRINK");
+}
+
+#[test]
 fn a_restore_gives_back_the_branch_that_is_checked_out() {
     let Some(r) = followed("") else { return };
     r.git("switch -qc side");
