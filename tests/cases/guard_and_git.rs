@@ -136,3 +136,34 @@ fn a_checkout_that_mends_an_overwrite_loses_no_uncommitted_note() {
     let texts = ["old line 0\n", "An uncommitted report.", "An uncommitted note."];
     assert_eq!(texts.map(|text| project.count(text)), [1; 3]);
 }
+
+#[test]
+fn an_overwrite_that_is_committed_at_once_loses_no_uncommitted_note() {
+    for overwrite in ["Overwritten, with a longer line than the notes have.\n", "Mine.\n"] {
+        let Some(project) = Blueprint::new(Setup::Init).build(scene()) else { return };
+        project.ok("rotate REPORTS.md");
+        project.append("One note.\nAnother note.\n");
+        project.conversation().script(|| {
+            project.overwrite(overwrite);
+            project.commit();
+        });
+        project.ok("flush");
+        let texts = ["old line 0\n", "One note.", "Another note.", overwrite];
+        assert_eq!(texts.map(|text| project.count_with_dated_files(text)), [1; 4]);
+    }
+}
+
+#[test]
+fn notes_that_a_reset_discards_do_not_come_back() {
+    let Some(project) = Blueprint::new(Setup::Init).build(scene()) else { return };
+    project.ok("rotate REPORTS.md");
+    project.commit();
+    project.git("branch before");
+    project.append("A committed note.\n");
+    project.commit();
+    project.append("A discarded note.\n");
+    project.ok("verify");
+    project.git("reset -q --hard before");
+    project.ok("flush");
+    assert_eq!(project.count("A discarded note."), 0);
+}

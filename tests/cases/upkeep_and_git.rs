@@ -182,6 +182,21 @@ fn a_reset_takes_an_uncommitted_rotation_back_even_after_a_prune() {
 }
 
 #[test]
+fn a_rotation_waits_until_one_that_git_undid_is_cleared_up() {
+    let Some(project) = Blueprint::new(Setup::ByHand).build(scene()) else { return };
+    project.commit_report("An old report.");
+    project.ok("rotate REPORTS.md");
+    project.git("reset -q --hard");
+    // While git is at work, the first dated file cannot be removed.
+    let paused = project.scene().pause("git.judged#1", "rotate @repo/REPORTS.md");
+    project.git("add -A");
+    paused.resume().exited(1);
+    project.ok("rotate REPORTS.md");
+    let texts = ["old line 0\n", "An old report."];
+    assert_eq!(texts.map(|text| project.count_with_dated_files(text)), [1; 2]);
+}
+
+#[test]
 fn text_that_a_stash_brought_back_is_not_rotated_a_second_time() {
     let Some(project) = Blueprint::new(Setup::Init).build(scene()) else { return };
     project.ok("rotate REPORTS.md");

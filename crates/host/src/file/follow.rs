@@ -31,23 +31,24 @@ pub(super) fn catch_up_with_git(
     follow(file, repo, spans, &change, gone, None).map(|()| None)
 }
 
-/// Files as a report the uncommitted notes that the head has beyond git's version `spans`.
+/// Files as a report the uncommitted notes that the head has from the offset `start` on, and that
+/// git's version `spans` lacks.
 ///
-/// This is for when git has replaced a damaged file. The damage took those notes, so nobody chose
-/// to discard them.
+/// This is for when git has replaced or committed a damaged file. The damage took those notes, so
+/// nobody chose to discard them.
 pub(super) fn keep_uncommitted_text(
     file: &Locked<'_>,
     repo: &Repository<'_>,
     spans: &Spans,
+    start: u64,
 ) -> Result<()> {
     let in_git = repo.live_versions()?;
     let in_git = Vec::from_iter(in_git.iter().map(|blob| blob as &dyn Source));
     let (mut notes, mut checked_out) = (file.state.head.clone(), file.state.head.clone());
     checked_out.spans = spans.clone();
-    // Only other text at the end counts: reports are appended again anyway, and a difference in
-    // older text is an edit or a redaction.
+    // Only other text counts, since reports are appended again anyway.
     let head = &file.state.head.spans;
-    let start = file.text(&file.stored(head)).line_start(spans.size().min(head.size()))?;
+    let start = file.text(&file.stored(head)).line_start(start.min(head.size()))?;
     notes.spans = Spans::default();
     for range in file.tape().other_text(head)?.into_iter().filter(|range| range.end > start) {
         notes.spans = notes.spans.followed_by(&head.slice(range.start.max(start)..range.end));

@@ -275,7 +275,11 @@ fn judge_change(
             let was_overwritten = file.state.found.is_some()
                 && matches!(file.last_seen()?.cause, Cause::Overwrite | Cause::Delete);
             if explained.gone > 0 && (is_damage_stashed || was_overwritten) {
-                keep_uncommitted_text(file, repo, &explained.spans)?;
+                // Within git's version, a difference from the head is an edit or a redaction.
+                keep_uncommitted_text(file, repo, &explained.spans, explained.spans.size())?;
+            } else if explained.gone > 0 && change.is_overwrite && facts::was_just_committed(repo)?
+            {
+                keep_uncommitted_text(file, repo, &explained.spans, 0)?;
             }
             let change = match explained.spans == found {
                 true => change.clone(),

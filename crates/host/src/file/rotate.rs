@@ -12,7 +12,7 @@ use super::git::repository::Repository;
 use super::git::rotation;
 use super::lock::Locked;
 use super::reconcile::{self, Depth};
-use super::{generation, repair, rewrite, rotated};
+use super::{generation, repair, rewrite, rotated, undone_rotation};
 use crate::context::Context;
 use crate::home::Target;
 use crate::{Error, Result};
@@ -102,8 +102,9 @@ fn rotate_as(file: &mut Locked<'_>, tag: RotationTag) -> Result<()> {
         return Ok(());
     }
     let dated = free_name(file, tag)?;
-    if let Some(repo) = Repository::of(file)? {
+    if let Some(mut repo) = Repository::of(file)? {
         rotation::refuse_if_stashed(file, &repo)?;
+        undone_rotation::require_none(file, &mut repo)?;
         rotation::refuse_if_done_elsewhere(file, &repo, &sound.disk, &dated)?;
     }
     drop(sound);

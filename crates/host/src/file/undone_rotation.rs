@@ -8,7 +8,7 @@ use super::git::repository::Repository;
 use super::git::rotation;
 use super::lock::Locked;
 use super::{keep, rewrite, rotated};
-use crate::Result;
+use crate::{Error, Result};
 
 /// Deletes and forgets each uncommitted dated file whose text is in the destination again. Reports
 /// and other text that only the dated file had are queued for the destination.
@@ -38,6 +38,24 @@ pub(super) fn clear_up(file: &mut Locked<'_>, repo: &Repository<'_>) -> Result<(
             keep::file_new_text(file, &[last], &state.head, &on_branches)?;
             Ok(file.store().paths().remove_rotated(&target.path)?)
         })?;
+    }
+    Ok(())
+}
+
+/// Fails if [`clear_up`] had to leave a dated file, as it does while git is at work. Another
+/// rotation would put the same text in a second one, and neither would count as undone any more.
+pub(super) fn require_none(file: &mut Locked<'_>, repo: &mut Repository<'_>) -> Result<()> {
+    for target in rotated::of(file.cx, file.target)? {
+        if target.path.exists()
+            && rotation::is_undone(file, repo, &Locked::new(file.cx, &target, file.lock)?)?
+            && !rotation::is_committed_anywhere(&target)?
+        {
+            // The next look then clears up.
+            repo.expect_away();
+            repo.save(file)?;
+            let message = format!("git has just taken back the rotation to {}", target.path);
+            return Err(Error::invalid(message, "rotate again when git is done"));
+        }
     }
     Ok(())
 }

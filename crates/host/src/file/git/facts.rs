@@ -241,6 +241,16 @@ pub(in crate::file) fn lines_gone(
     Ok(gone)
 }
 
+/// Whether git's latest step was to commit a change to the file. Then git has only recorded what
+/// someone else wrote, and has itself discarded nothing.
+pub(in crate::file) fn was_just_committed(repo: &Repository<'_>) -> Result<bool> {
+    if repo.blob_in(repo.memory.commit.as_deref())? == repo.blob_in(repo.head())? {
+        return Ok(false);
+    }
+    let latest = repo.tracked()?.repo().lines(&["reflog", "-1", "--format=%gs", "HEAD", "--"]);
+    Ok(latest.is_ok_and(|lines| lines.concat().starts_with("commit")))
+}
+
 /// Whether a commit that is not checked yet dropped more text than the file's `edits` allows, and
 /// `found` still lacks that text.
 pub(in crate::file) fn dropped_text(repo: &Repository<'_>, found: Text<'_>) -> Result<bool> {
