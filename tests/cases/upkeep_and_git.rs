@@ -197,6 +197,22 @@ fn a_rotation_waits_until_one_that_git_undid_is_cleared_up() {
 }
 
 #[test]
+fn a_redaction_lets_a_stash_of_a_moment_be_popped() {
+    let Some(project) = Blueprint::new(Setup::ByHand).build(scene()) else { return };
+    project.commit_report(&format!("The password is {SECRET}."));
+    project.save("Not committed.");
+    project.scene().write("secret", SECRET);
+    let paused = project.scene().pause("redact.begun", "redact --file @secret");
+    project.git("stash -q");
+    let redaction = std::thread::spawn(|| paused.resume());
+    // That is long enough for a redaction that does not wait to write the file.
+    std::thread::sleep(std::time::Duration::from_millis(600));
+    project.git("stash pop -q");
+    redaction.join().unwrap().exited(0);
+    assert_eq!([SECRET, "Not committed."].map(|text| project.count(text)), [0, 1]);
+}
+
+#[test]
 fn text_that_a_stash_brought_back_is_not_rotated_a_second_time() {
     let Some(project) = Blueprint::new(Setup::Init).build(scene()) else { return };
     project.ok("rotate REPORTS.md");

@@ -26,7 +26,8 @@ use crate::context::{Context, Durable};
 use crate::home::Target;
 use crate::{Error, Result};
 
-const GIT_PATIENCE: Duration = Duration::from_secs(2);
+/// This outlasts a brief stash.
+const GIT_PATIENCE: Duration = Duration::from_secs(5);
 
 /// What a redaction did.
 #[derive(Default)]

@@ -17,6 +17,17 @@ use crate::{Error, Result};
 /// For how many seconds a new stash holds reports back. Most stashes are popped sooner than that,
 /// or never.
 const STASH_HOLDS: i64 = 10 * 60;
+/// For how many seconds a new stash is taken for one that a tool is about to pop.
+const BRIEF_STASH: i64 = 4;
+
+/// Whether the file's repository has a stash that was made just now.
+pub(in crate::file) fn is_briefly_stashed(file: &Locked<'_>) -> Result<bool> {
+    let Some(repo) = Repository::of(file)? else { return Ok(false) };
+    let latest = ["for-each-ref", "--format=%(committerdate:unix)", "refs/stash"];
+    let made = repo.tracked()?.repo().lines(&latest)?.concat().parse::<i64>();
+    let now = Timestamp::from(fault::system_time()).unix();
+    Ok(made.is_ok_and(|made| (0..BRIEF_STASH).contains(&(now - made))))
+}
 
 /// Whether git has done anything that [`locate`] must look into. This starts no process.
 pub(in crate::file) fn needs_scan(file: &Locked<'_>, repo: &Repository<'_>) -> Result<bool> {

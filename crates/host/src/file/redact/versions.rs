@@ -11,6 +11,7 @@ use super::window::{Changed, erase_in_file, erase_in_parts};
 use super::{Redaction, Secret};
 use crate::context::Context;
 use crate::file::disk::Disk;
+use crate::file::git::away;
 use crate::file::lock::Locked;
 use crate::file::open::without_finishing;
 use crate::file::reconcile::{Depth, reconcile};
@@ -68,6 +69,7 @@ pub(super) fn erase(
 ) -> Result<()> {
     let (cx, lock, tape) = (destination.cx, destination.lock, destination.tape());
     if may_write {
+        wait_for_pop(destination)?;
         // A rotation that cannot be finished has its goal on the tape, where this reaches it.
         let _ = rotate::finish_rewrite(destination);
     }
@@ -98,6 +100,9 @@ pub(super) fn erase(
         cx.sync(())?.into_inner();
         fault::step("redact.stored");
     }
+    if let Some(destination) = files.last().filter(|_| may_write) {
+        wait_for_pop(destination)?;
+    }
     for file in &mut files {
         write_to_file(file, may_write, done)?;
     }
@@ -110,6 +115,18 @@ pub(super) fn erase(
         }
     }
     Ok(())
+}
+
+/// Has the caller try again if a write would now spoil a pop. No other trouble with git may keep a
+/// secret in a file.
+fn wait_for_pop(destination: &Locked<'_>) -> Result<()> {
+    match away::is_briefly_stashed(destination) {
+        Ok(true) => {
+            let message = format!("a git stash is under way at {}", destination.target.path);
+            Err(Error::without_hint(Reason::GitInProgress, message))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Makes sure that the store has all that the file has, whether or not the two agree.
