@@ -58,7 +58,9 @@ impl<'a> Context<'a> {
 
     /// Whether git may be asked about one more file for the sake of a hint. Each call counts.
     pub(crate) fn may_ask_git_for_hint(&self) -> bool {
-        self.hints_from_git.replace(self.hints_from_git.get().saturating_add(1)) < HINTS_FROM_GIT
+        let asked = self.hints_from_git.get();
+        self.hints_from_git.set(asked.saturating_add(1));
+        asked < HINTS_FROM_GIT
     }
 
     /// Syncs the store, which covers every commit so far, and so those that `value` tells of.

@@ -16,10 +16,9 @@ pub(super) fn clear_up(file: &mut Locked<'_>, repo: &Repository<'_>) -> Result<(
     for target in rotated::of(file.cx, file.target)? {
         let mut dated = Locked::new(file.cx, &target, file.lock)?;
         let (tape, old) = (file.tape(), dated.state.head.clone());
-        if !rotation::is_undone(file, repo, &dated)?
+        if !is_left_over(file, repo, &dated)?
             // A stash may yet bring the rotation back.
             || !repo.stashes()?.is_empty()
-            || rotation::is_committed_anywhere(&target)?
             // A pop may have brought it back since the file was judged.
             || repo.has_run()
             || repo.has_run_meanwhile(file)?
@@ -47,8 +46,7 @@ pub(super) fn clear_up(file: &mut Locked<'_>, repo: &Repository<'_>) -> Result<(
 pub(super) fn require_none(file: &mut Locked<'_>, repo: &mut Repository<'_>) -> Result<()> {
     for target in rotated::of(file.cx, file.target)? {
         if target.path.exists()
-            && rotation::is_undone(file, repo, &Locked::new(file.cx, &target, file.lock)?)?
-            && !rotation::is_committed_anywhere(&target)?
+            && is_left_over(file, repo, &Locked::new(file.cx, &target, file.lock)?)?
         {
             // The next look then clears up.
             repo.expect_away();
@@ -58,4 +56,9 @@ pub(super) fn require_none(file: &mut Locked<'_>, repo: &mut Repository<'_>) -> 
         }
     }
     Ok(())
+}
+
+/// Whether the destination `file` has the text of `dated` again, and no commit has that dated file.
+fn is_left_over(file: &Locked<'_>, repo: &Repository<'_>, dated: &Locked<'_>) -> Result<bool> {
+    Ok(rotation::is_undone(file, repo, dated)? && !rotation::is_committed_anywhere(dated.target)?)
 }

@@ -69,7 +69,7 @@ pub(super) fn erase(
 ) -> Result<()> {
     let (cx, lock, tape) = (destination.cx, destination.lock, destination.tape());
     if may_write {
-        wait_for_pop(destination)?;
+        refuse_before_pop(destination)?;
         // A rotation that cannot be finished has its goal on the tape, where this reaches it.
         let _ = rotate::finish_rewrite(destination);
     }
@@ -100,8 +100,9 @@ pub(super) fn erase(
         cx.sync(())?.into_inner();
         fault::step("redact.stored");
     }
-    if let Some(destination) = files.last().filter(|_| may_write) {
-        wait_for_pop(destination)?;
+    // A stash may have been made during the search.
+    if may_write && let Some(destination) = files.last() {
+        refuse_before_pop(destination)?;
     }
     for file in &mut files {
         write_to_file(file, may_write, done)?;
@@ -119,7 +120,7 @@ pub(super) fn erase(
 
 /// Has the caller try again if a write would now spoil a pop. No other trouble with git may keep a
 /// secret in a file.
-fn wait_for_pop(destination: &Locked<'_>) -> Result<()> {
+fn refuse_before_pop(destination: &Locked<'_>) -> Result<()> {
     match away::is_briefly_stashed(destination) {
         Ok(true) => {
             let message = format!("a git stash is under way at {}", destination.target.path);
