@@ -36,6 +36,7 @@ mod manual;
 mod mcp;
 mod mixed;
 mod mounts;
+mod races;
 mod redact;
 #[cfg(unix)]
 mod remote;

@@ -77,6 +77,14 @@ impl Conversation {
         self.fire("PostToolUse", &call.0)
     }
 
+    /// As [`Self::after`], but the hook is killed at the step `point`.
+    #[track_caller]
+    pub fn after_killed_at(&self, call: &ToolCall, point: &str) {
+        let mut hook = self.hook();
+        hook.env("TSUIKI_FAULT", format!("{point}=kill"));
+        Scene::feed(hook, self.payload("PostToolUse", &call.0)).exited(crate::faults::KILLED);
+    }
+
     /// The agent runs a script, and `work` happens between its two hooks.
     #[track_caller]
     pub fn script<T>(&self, work: impl FnOnce() -> T) -> Reply {

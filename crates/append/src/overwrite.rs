@@ -32,7 +32,8 @@ impl<'a> Overwriter<'a> {
     /// Keeps only the first `len` bytes. Fails if the file's fingerprint is no longer `seen`: the caller
     /// backed up the file as it was then, so anything written since would be lost.
     pub fn cut(&self, seen: Fingerprint, len: u64) -> Result<(), Error> {
-        if self.file.fingerprint()? != seen {
+        // The cut would wait for a write that is under way, and then take its bytes.
+        if self.file.fingerprint_between_writes()? != seen {
             return Err(self.file.error(ErrorKind::Changed));
         }
         if len >= seen.size() {

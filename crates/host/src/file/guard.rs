@@ -129,12 +129,17 @@ fn put_back(file: &mut Locked<'_>, before: Before) -> Result<Option<Undo>> {
 
 /// The version among `changes`, which are latest first, that the file had `before` the call.
 ///
-/// If another call's undo has since cut text off its end, that shorter version is returned. The
-/// text that was cut off is filed already, and must not come back.
+/// If another call's undo has since gone back further, that undo's version is returned. The text
+/// that it took out is filed already, and must not come back.
 fn change_to_keep(changes: &[Version], before: Before) -> Option<&Version> {
     let place = changes.iter().position(|version| Before::Changed(version.id) == before)?;
-    let earlier = &changes[place];
-    let is_shorter_undo =
-        |it: &&Version| it.cause == Cause::Undo && earlier.spans.extends(&it.spans);
-    Some(changes[..place].iter().find(is_shorter_undo).unwrap_or(earlier))
+    let (later, [earlier, older @ ..]) = changes.split_at(place) else { return None };
+    // An undo gives the file the version that it goes back to, and whatever was appended meanwhile.
+    let starts_with = |undo: &Version, version: &Version| undo.spans.extends(&version.spans);
+    let went_further = |undo: &&Version| {
+        undo.cause == Cause::Undo
+            && !starts_with(undo, earlier)
+            && older.iter().any(|version| starts_with(undo, version))
+    };
+    Some(later.iter().find(went_further).unwrap_or(earlier))
 }

@@ -1,7 +1,7 @@
 //! Filing, as a report of its own, text that was taken out of a file.
 
 use camino::Utf8Path;
-use tsuiki_core::change::{NewText, new_text, starts_with};
+use tsuiki_core::change::{NewText, common_prefix, new_text, starts_with};
 use tsuiki_core::{
     Body, Digest, Encoding, Label, Outcome, ReportId, Source, Task, TaskStatus, Text,
 };
@@ -38,7 +38,7 @@ pub(super) fn file_new_text(
     let (mut kept, mut texts) = (Kept::default(), String::new());
     let (head, goal_text, held) =
         (file.stored(&file.state.head.spans), file.stored(&goal.spans), held_bodies(file)?);
-    for version in displaced {
+    for (place, version) in displaced.iter().enumerate() {
         let (found, earlier) = (file.stored(&version.spans), texts.clone().into_bytes());
         let found = file.text(&found);
         let mut known: Vec<_> = elsewhere.iter().map(|source| file.text(*source)).collect();
@@ -48,7 +48,17 @@ pub(super) fn file_new_text(
         let is_appended = elsewhere.is_empty()
             && goal.spans.extends(&file.state.head.spans)
             && starts_with(found, file.text(&head))?;
-        match new_text(file.text(if is_appended { &head } else { &goal_text }), found, &known)? {
+        let mut base = file.text(if is_appended { &head } else { &goal_text });
+        // All that follows the base would be filed, known or not. So the base takes in the lines with
+        // which another text starts too.
+        if starts_with(found, base)? {
+            let filed = Vec::from_iter(displaced[..place].iter().map(|it| file.stored(&it.spans)));
+            for other in elsewhere.iter().copied().chain(filed.iter().map(|it| it as &dyn Source)) {
+                let shared = whole_lines_shared(found, file.text(other))?;
+                base = if shared.size() > base.size() { shared } else { base };
+            }
+        }
+        match new_text(base, found, &known)? {
             NewText::Text(text) if text.trim().is_empty() => {}
             NewText::Text(text) if texts.is_empty() || texts.ends_with('\n') => texts += &text,
             NewText::Text(text) => texts.extend(["\n", &text]),
@@ -65,6 +75,12 @@ pub(super) fn file_new_text(
         kept.reports.extend(queue(file.cx, file.target.destination(), &source, body)?);
     }
     Ok(kept)
+}
+
+/// The lines at the start of `text` with which `other` starts too.
+fn whole_lines_shared<'a>(text: Text<'a>, other: Text<'_>) -> Result<Text<'a>> {
+    let common = common_prefix(text, other)?;
+    Ok(if common == text.size() { text } else { text.slice(0..text.line_start(common)?) })
 }
 
 /// The bodies of the held reports, joined. They are about to be appended, so their lines are not

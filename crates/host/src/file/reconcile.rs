@@ -215,8 +215,10 @@ fn judge_appended(
             return judge_change(file, repo.as_mut(), &disk, found.spans, &change, occasion);
         }
     }
-    // git may have made the file longer, as when it stashes a rotation.
-    if let Some(repo) = repo.as_mut().filter(|_| has_grown) {
+    // A stash may have made the file longer, if it took a rotation, or have put the head back, if it
+    // took text that was never seen.
+    let is_touched = has_grown || !file.state.was_sound_at(disk.fingerprint);
+    if let Some(repo) = repo.as_mut().filter(|_| is_touched) {
         if repo.has_run() {
             repo.note_stashes(file, &repo.stashes()?)?;
             repo.expect_away();
@@ -226,7 +228,7 @@ fn judge_appended(
         }
         repo.save(file)?;
     }
-    if has_grown || file.state.is_new() || !file.state.was_sound_at(disk.fingerprint) {
+    if is_touched || file.state.is_new() {
         head::adopt(file, &disk, &found)?;
     }
     repo.map_or(Ok(()), |mut repo| repo.note_judged(file))?;
@@ -274,12 +276,14 @@ fn judge_change(
             head::sync_file(file, disk, 0)?;
             let was_overwritten = file.state.found.is_some()
                 && matches!(file.last_seen()?.cause, Cause::Overwrite | Cause::Delete);
-            if explained.gone > 0 && (is_damage_stashed || was_overwritten) {
-                // Within git's version, a difference from the head is an edit or a redaction.
-                keep_uncommitted_text(file, repo, &explained.spans, explained.spans.size())?;
-            } else if explained.gone > 0 && change.is_overwrite && facts::was_just_committed(repo)?
+            if explained.gone > 0
+                && (is_damage_stashed
+                    || was_overwritten
+                    || change.is_overwrite && facts::was_committed_first(repo)?)
             {
-                keep_uncommitted_text(file, repo, &explained.spans, 0)?;
+                // As far as the head is like git's version, a difference is an edit or a redaction.
+                let start = if change.is_overwrite { 0 } else { explained.spans.size() };
+                keep_uncommitted_text(file, repo, &explained.spans, start)?;
             }
             let change = match explained.spans == found {
                 true => change.clone(),

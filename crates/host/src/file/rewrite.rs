@@ -11,6 +11,7 @@ use tsuiki_store::{Cause, EventKind};
 
 use super::disk::Disk;
 use super::git::repository::Repository;
+use super::git::rotation;
 use super::keep::{self, Kept};
 use super::lock::{Locked, MAX_ROUNDS};
 use super::{found, head, repair};
@@ -134,8 +135,8 @@ enum Round {
 /// One try at steps 1 to 3. `goal` grows by what others have added to the file meanwhile.
 fn round(file: &mut Locked<'_>, goal: &mut Version, warnings: &mut Vec<String>) -> Result<Round> {
     // Step 1: the store has, durably, all that the file has.
-    let repo = Repository::of(file)?;
-    let has_git_run = repo.is_some_and(|repo| repo.has_run() && !file.target.is_rotated());
+    let repo = Repository::once_quiet(file)?.filter(|_| !file.target.is_rotated());
+    let has_git_run = repo.as_ref().is_some_and(Repository::has_run);
     let is_emptying = goal.cause == Cause::Rotate && !file.target.is_rotated();
     let existed = file.target.path.symlink_metadata().is_ok();
     if !existed && has_git_run {
@@ -147,6 +148,9 @@ fn round(file: &mut Locked<'_>, goal: &mut Version, warnings: &mut Vec<String>) 
     if file.state.fingerprint != Some(disk.fingerprint) {
         match stage(file, goal, &disk, common)? {
             Stage::Untouched => carry_over_tail(file, goal, &disk)?,
+            Stage::Written if is_emptying && rotation::was_checked_out(file)? => {
+                return Ok(Round::Overtaken);
+            }
             Stage::Written => is_written = true,
             Stage::Begun if !has_git_run => {}
             _ if has_git_run || is_emptying => return Ok(Round::Overtaken),
@@ -162,7 +166,8 @@ fn round(file: &mut Locked<'_>, goal: &mut Version, warnings: &mut Vec<String>) 
     file.cx.sync(())?.into_inner();
     fault::step("rewrite.synced");
 
-    // Step 2: write from the first byte that differs, unless the file has changed again.
+    // Step 2: write from the first byte that differs, unless the file has changed again or git is
+    // about to read it.
     let overwriter = overwriter(file, &disk)?;
     warnings.extend(give_back_ownership(file, &disk, &overwriter, existed));
     let bom_len = file.state.bom_len(file.store())?;
@@ -171,7 +176,9 @@ fn round(file: &mut Locked<'_>, goal: &mut Version, warnings: &mut Vec<String>) 
         let start = common.min(file.state.unsynced.unwrap_or(common));
         // A rotation keeps only the byte order mark. The rest of its goal is text that came meanwhile.
         let start = if is_emptying { start.min(bom_len) } else { start };
-        if file.target.fingerprint() != Some(disk.fingerprint) {
+        if file.target.fingerprint() != Some(disk.fingerprint)
+            || repo.is_some_and(|repo| !repo.is_still_quiet())
+        {
             return Ok(Round::Again);
         }
         overwriter.cut(disk.fingerprint, start)?;
@@ -304,11 +311,15 @@ fn complete(
 
 /// The versions that the way to `goal` takes out of the file, oldest first.
 fn displaced(file: &Locked<'_>, goal: &Version) -> Result<Vec<Version>> {
-    let mut versions = found::since_head(file)?;
-    // What was appended once the rewrite had begun is in the goal.
-    versions.retain(|version| version.id > goal.id && version.cause != Cause::Append);
-    versions.extend(file.versions().parent_of(goal)?);
-    versions.reverse();
+    let mut versions = Vec::from_iter(file.versions().parent_of(goal)?);
+    for version in found::since_head(file)?.into_iter().rev().filter(|it| it.id > goal.id) {
+        // Most of what was appended once the rewrite had begun has been carried over into the goal.
+        let parent = file.versions().parent_of(&version)?.map(|it| it.spans).unwrap_or_default();
+        let is_in_goal = version.spans.without(&parent).without(&goal.spans).size() == 0;
+        if version.cause != Cause::Append || !is_in_goal {
+            versions.push(version);
+        }
+    }
     Ok(versions)
 }
 

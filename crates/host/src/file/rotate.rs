@@ -161,7 +161,6 @@ fn finish(file: &mut Locked<'_>) -> Result<()> {
         fault::step("rotate.copied");
         match copied {
             Err(error) if is_git_busy(&error) || !is_cut(file)? => Err(error),
-            _ if is_cut(file)? && rotation::was_checked_out(file)? => Ok(None),
             _ => rewrite::try_to_finish(file),
         }
     };

@@ -20,9 +20,10 @@ const STASH_HOLDS: i64 = 10 * 60;
 /// For how many seconds a new stash is taken for one that a tool is about to pop.
 const BRIEF_STASH: i64 = 4;
 
-/// Whether the file's repository has a stash that was made just now.
+/// Whether the file's repository has a stash that was made just now. This waits for one that is
+/// being made.
 pub(in crate::file) fn is_briefly_stashed(file: &Locked<'_>) -> Result<bool> {
-    let Some(repo) = Repository::of(file)? else { return Ok(false) };
+    let Some(repo) = Repository::once_quiet(file)? else { return Ok(false) };
     let latest = ["for-each-ref", "--format=%(committerdate:unix)", "refs/stash"];
     let made = repo.tracked()?.repo().lines(&latest)?.concat().parse::<i64>();
     let now = Timestamp::from(fault::system_time()).unix();

@@ -16,6 +16,9 @@ use super::repository::{COMMAND_TIME, Repository, track};
 use crate::file::lock::Locked;
 use crate::{Error, Result};
 
+/// How far back git's log of HEAD is read.
+const MOST_LOGGED_STEPS: &str = "--max-count=64";
+
 /// What git explains of a file.
 pub(in crate::file) struct Explained {
     pub(in crate::file) facts: GitFacts,
@@ -55,7 +58,7 @@ pub(in crate::file) fn explain(
     // such as a title alone, would otherwise excuse any overwrite that keeps it.
     let has_other_text = !found.slice(len..found.size()).is_blank()?;
     if gone > 0
-        && (has_uncommitted_text || has_other_text && checked_out_anew(file, repo)?.is_none())
+        && (has_uncommitted_text || has_other_text && !is_from_checkout(file, repo, change)?)
     {
         return Ok(Explained::nothing());
     }
@@ -65,6 +68,18 @@ pub(in crate::file) fn explain(
         spans,
         gone,
     })
+}
+
+/// Whether a file that starts with the committed version must have it from git, and cannot have kept
+/// it from the head. `change` leads from the head to that file.
+fn is_from_checkout(file: &Locked<'_>, repo: &Repository<'_>, change: &Change) -> Result<bool> {
+    if checked_out_anew(file, repo)?.is_some() {
+        return Ok(true);
+    }
+    // A small change within the same commit may only take back a redaction or an edit.
+    let committed = if change.is_overwrite { repo.committed()? } else { newly_committed(repo)? };
+    let head = file.stored(&file.state.head.spans);
+    committed.map_or(Ok(false), |blob| Ok(!keeps_lines(file.text(&blob), file.text(&head))?))
 }
 
 /// The start of a file that git may have written.
@@ -241,14 +256,22 @@ pub(in crate::file) fn lines_gone(
     Ok(gone)
 }
 
-/// Whether git's latest step was to commit a change to the file. Then git has only recorded what
-/// someone else wrote, and has itself discarded nothing.
-pub(in crate::file) fn was_just_committed(repo: &Repository<'_>) -> Result<bool> {
-    if repo.blob_in(repo.memory.commit.as_deref())? == repo.blob_in(repo.head())? {
-        return Ok(false);
+/// Whether the first change to the file that git has logged since the last look is a commit. Then
+/// git has only recorded what someone else wrote, and has itself discarded nothing.
+pub(in crate::file) fn was_committed_first(repo: &Repository<'_>) -> Result<bool> {
+    let before = repo.memory.commit.as_deref();
+    let log = ["reflog", MOST_LOGGED_STEPS, "--format=%H %gs", "HEAD", "--"];
+    // A repository may keep no such log.
+    let log = repo.tracked()?.repo().lines(&log).unwrap_or_default();
+    let steps = log.iter().filter_map(|line| line.split_once(' '));
+    let steps: Vec<_> = steps.take_while(|(commit, _)| Some(*commit) != before).collect();
+    let blob_before = repo.blob_in(before)?;
+    for (commit, step) in steps.into_iter().rev() {
+        if repo.blob_in(Some(commit))? != blob_before {
+            return Ok(step.starts_with("commit"));
+        }
     }
-    let latest = repo.tracked()?.repo().lines(&["reflog", "-1", "--format=%gs", "HEAD", "--"]);
-    Ok(latest.is_ok_and(|lines| lines.concat().starts_with("commit")))
+    Ok(false)
 }
 
 /// Whether a commit that is not checked yet dropped more text than the file's `edits` allows, and
@@ -317,13 +340,10 @@ pub(in crate::file) fn checked_out_anew(
     file: &Locked<'_>,
     repo: &Repository<'_>,
 ) -> Result<Option<Blob>> {
-    if !repo.has_moved() || repo.memory.index.is_none() {
-        return Ok(None);
-    }
-    let (before, now) = (repo.blob_in(repo.memory.commit.as_deref())?, repo.blob_in(repo.head())?);
-    let Some(now) = now.filter(|now| Some(now) != before.as_ref()) else { return Ok(None) };
-    let (now, head) = (repo.read(&now)?, file.stored(&file.state.head.spans));
+    let Some(now) = newly_committed(repo)? else { return Ok(None) };
+    let before = repo.blob_in(repo.memory.commit.as_deref())?;
     let before = before.map(|blob| repo.read(&blob)).transpose()?;
+    let head = file.stored(&file.state.head.spans);
     let (head, committed) = (file.text(&head), file.text(&now));
     let is_anew = match before.as_ref().map(|blob| file.text(blob)) {
         // The head has an uncommitted redaction or edit, which must not be undone.
@@ -333,6 +353,15 @@ pub(in crate::file) fn checked_out_anew(
         _ => !keeps_lines(committed, head)?,
     };
     Ok(is_anew.then_some(now))
+}
+
+/// The committed version, if it is another than when the file was last judged.
+fn newly_committed(repo: &Repository<'_>) -> Result<Option<Blob>> {
+    if !repo.has_moved() || repo.memory.index.is_none() {
+        return Ok(None);
+    }
+    let (before, now) = (repo.blob_in(repo.memory.commit.as_deref())?, repo.blob_in(repo.head())?);
+    now.filter(|now| Some(now) != before.as_ref()).map(|now| repo.read(&now)).transpose()
 }
 
 /// Whether the file is missing because the branch that is checked out lacks it, or a stash has it.
@@ -353,13 +382,9 @@ pub(in crate::file) fn was_half_done(
     repo: &Repository<'_>,
     found: Option<Text<'_>>,
 ) -> Result<bool> {
-    let index = repo.memory.git_dir.join("index");
-    let age = || index.metadata().and_then(|it| it.modified()).ok()?.elapsed().ok();
-    if repo.has_run()
-        && age().is_some_and(|age| age < COMMAND_TIME)
-        && is_only_staged(file, repo, found)?
-    {
-        while age().is_some_and(|age| age < COMMAND_TIME) && !repo.has_run_meanwhile(file)? {
+    let is_fresh = || repo.wrote_index_within(COMMAND_TIME);
+    if repo.has_run() && is_fresh() && is_only_staged(file, repo, found)? {
+        while is_fresh() && !repo.has_run_meanwhile(file)? {
             fault::sleep(Duration::from_millis(20));
         }
     }

@@ -17,6 +17,9 @@ use crate::{Error, Result};
 
 /// How long to wait for a git command that is replacing the file.
 pub(super) const COMMAND_TIME: Duration = Duration::from_secs(2);
+/// For how long after a write to its index git may be in the middle of a command. A stash, for one,
+/// writes the index, reads the file and then resets it, and holds no lock in between.
+const QUIET_TIME: Duration = Duration::from_millis(250);
 /// How many checked commits are remembered.
 const MAX_CHECKED_COMMITS: usize = 16;
 
@@ -44,6 +47,12 @@ pub(in crate::file) struct Memory {
     /// The stashed versions that `edits` does not allow. A pop of one is still damage, and not
     /// git's work.
     pub(super) damaged_stashes: Vec<ObjectId>,
+}
+
+impl Memory {
+    fn is_index_locked(&self) -> bool {
+        self.git_dir.join("index.lock").exists()
+    }
 }
 
 /// A file's repository: where git stood when this value was made, and what is remembered of earlier
@@ -109,6 +118,33 @@ impl<'a> Repository<'a> {
         wait_until_idle(file, &memory)?;
         let position = Position::read(&memory.git_dir);
         Ok(Some(Self { target: file.target, memory, position, tracked: OnceCell::new() }))
+    }
+
+    /// As [`Self::of`], but it also waits until git has been quiet for a moment. This is for a write
+    /// that must not fall between git's reading of the file and its replacing of it.
+    pub(in crate::file) fn once_quiet(file: &Locked<'a>) -> Result<Option<Self>> {
+        let start = fault::instant();
+        loop {
+            let Some(repo) = Self::of(file)? else { return Ok(None) };
+            let is_late = fault::instant() - start >= COMMAND_TIME;
+            if !repo.memory.is_index_locked() && (is_late || !repo.wrote_index_within(QUIET_TIME)) {
+                return Ok(Some(repo));
+            }
+            if is_late {
+                return Err(under_way(file, "command"));
+            }
+            fault::sleep(Duration::from_millis(10));
+        }
+    }
+
+    /// Whether git has begun nothing since this value was made. This does not wait.
+    pub(in crate::file) fn is_still_quiet(&self) -> bool {
+        !self.memory.is_index_locked() && Position::read(&self.memory.git_dir) == self.position
+    }
+
+    pub(super) fn wrote_index_within(&self, time: Duration) -> bool {
+        let written = self.memory.git_dir.join("index").metadata().and_then(|it| it.modified());
+        written.is_ok_and(|written| written.elapsed().is_ok_and(|age| age < time))
     }
 
     /// Whether git may have written the file since it was last judged.
@@ -267,15 +303,18 @@ fn wait_until_idle(file: &Locked<'_>, memory: &Memory) -> Result<()> {
             Some("commit") if fault::instant() - start < COMMAND_TIME => None,
             Some(operation) => Some(operation),
             // Even `git status` takes this lock, so it counts only if the file has changed too.
-            None if !memory.git_dir.join("index.lock").exists() || is_as_last_seen() => {
-                return Ok(());
-            }
+            None if !memory.is_index_locked() || is_as_last_seen() => return Ok(()),
             None => (fault::instant() - start >= COMMAND_TIME).then_some("command"),
         };
         if let Some(operation) = operation {
-            let message = format!("a git {operation} is under way at {}", file.target.path);
-            return Err(Error::without_hint(Reason::GitInProgress, message));
+            return Err(under_way(file, operation));
         }
         fault::sleep(Duration::from_millis(10));
     }
+}
+
+/// The error for a file that must wait for git's `operation`.
+pub(in crate::file) fn under_way(file: &Locked<'_>, operation: &str) -> Error {
+    let message = format!("a git {operation} is under way at {}", file.target.path);
+    Error::without_hint(Reason::GitInProgress, message)
 }

@@ -12,6 +12,7 @@ use super::{Redaction, Secret};
 use crate::context::Context;
 use crate::file::disk::Disk;
 use crate::file::git::away;
+use crate::file::git::repository::under_way;
 use crate::file::lock::Locked;
 use crate::file::open::without_finishing;
 use crate::file::reconcile::{Depth, reconcile};
@@ -122,10 +123,7 @@ pub(super) fn erase(
 /// secret in a file.
 fn refuse_before_pop(destination: &Locked<'_>) -> Result<()> {
     match away::is_briefly_stashed(destination) {
-        Ok(true) => {
-            let message = format!("a git stash is under way at {}", destination.target.path);
-            Err(Error::without_hint(Reason::GitInProgress, message))
-        }
+        Ok(true) => Err(under_way(destination, "stash")),
         _ => Ok(()),
     }
 }

@@ -1,0 +1,156 @@
+//! People, agents and git, who take no lock, in the middle of tsuiki's own steps.
+
+use std::thread;
+use std::time::Duration;
+
+use tsuiki_tests::{Blueprint, Project, Setup};
+
+use crate::scene;
+
+const NOTE: &str = "A note by hand.\n";
+
+#[test]
+fn text_written_to_a_file_that_was_seen_empty_is_filed() {
+    let Some(project) = Blueprint::without_git(Setup::Init).build(scene()) else { return };
+    // An overwrite first empties the file, and only then writes.
+    project.overwrite("");
+    let paused = project.scene().pause("rewrite.stored#1", "restore @repo/REPORTS.md --keep");
+    project.append(NOTE);
+    paused.resume().exited(0);
+    assert_eq!(["old line 0\n", NOTE].map(|text| project.count(text)), [1; 2]);
+}
+
+#[test]
+fn a_note_that_one_call_has_filed_is_not_brought_back_by_another_although_the_file_grew() {
+    let Some(project) = Blueprint::without_git(Setup::Init).build(scene()) else { return };
+    project.overwrite("Overwritten.\n");
+    let (one, other) = (project.conversation(), project.conversation());
+    let (first, second) = (one.new_script(), other.new_script());
+    one.before(&first);
+    project.append(NOTE);
+    other.before(&second);
+    one.after_killed_at(&first, "rewrite.synced");
+    project.append("A later note.\n");
+    other.after(&second);
+    assert_eq!(project.count(NOTE), 0, "it is held as a report");
+    project.ok("restore REPORTS.md --keep");
+    assert_eq!([NOTE, "A later note."].map(|text| project.count(text)), [1; 2]);
+}
+
+#[test]
+fn a_note_that_a_stash_took_from_an_unfinished_undo_is_not_filed_as_well() {
+    let Some(project) = Blueprint::new(Setup::ByHand).build(scene()) else { return };
+    project.save("An uncommitted report.");
+    let agent = project.conversation();
+    let call = agent.new_script();
+    agent.before(&call);
+    project.append(NOTE);
+    agent.after_killed_at(&call, "rewrite.synced");
+    project.git("stash -q");
+    project.run("flush");
+    project.git("stash pop -q");
+    project.ok("flush");
+    assert_eq!([NOTE, "An uncommitted report."].map(|text| project.count(text)), [1; 2]);
+}
+
+#[test]
+fn a_stash_of_changes_that_were_never_seen_holds_reports_until_its_pop() {
+    let Some(project) = Blueprint::new(Setup::Init).build(scene()) else { return };
+    project.ok("flush");
+    project.append(NOTE);
+    project.git("stash -q");
+    project.report("A report meanwhile.");
+    project.git("stash pop -q");
+    project.ok("flush");
+    assert_eq!([NOTE, "A report meanwhile."].map(|text| project.count(text)), [1; 2]);
+}
+
+#[test]
+fn a_rewrite_waits_for_a_git_command_that_began_after_its_look() {
+    let Some(project) = Blueprint::new(Setup::Init).build(scene()) else { return };
+    project.overwrite("Overwritten.\n");
+    let paused = project.scene().pause("rewrite.synced#1", "restore @repo/REPORTS.md");
+    let lock = project.folder().join(".git/index.lock");
+    std::fs::write(&lock, "").unwrap();
+    thread::scope(|scope| {
+        let restore = scope.spawn(|| paused.resume());
+        thread::sleep(Duration::from_millis(100));
+        let during_command = project.text();
+        std::fs::remove_file(&lock).unwrap();
+        restore.join().unwrap().exited(0);
+        assert_eq!(during_command, "Overwritten.\n");
+    });
+    assert_eq!(project.count("old line 0\n"), 1);
+}
+
+/// A project whose file was rotated, and so is short enough for a commit of an overwrite to pass.
+fn rotated_with_notes() -> Option<Project> {
+    let project = Blueprint::new(Setup::Init).build(scene())?;
+    project.ok("rotate REPORTS.md");
+    project.append("One note.\nAnother note.\n");
+    project.ok("verify");
+    Some(project)
+}
+
+#[test]
+fn notes_outlast_an_overwrite_that_is_committed_whatever_git_does_next() {
+    for is_seen in [false, true] {
+        let Some(project) = rotated_with_notes() else { return };
+        project.overwrite("Overwritten, with a longer line than the notes have.\n");
+        if is_seen {
+            project.run("verify");
+        }
+        project.commit();
+        project.git("switch -q -c other");
+        project.ok("flush");
+        let counts = ["One note.", "Another note."].map(|text| project.count(text));
+        assert_eq!(counts, [1; 2], "{is_seen}");
+    }
+}
+
+#[test]
+fn a_switch_after_an_overwrite_was_committed_is_not_undone() {
+    let Some(project) = Blueprint::new(Setup::Init).build(scene()) else { return };
+    project.git("branch other");
+    project.commit_report("A report on main.");
+    project.ok("rotate REPORTS.md");
+    project.append("An uncommitted note.\n");
+    project.conversation().script(|| {
+        project.overwrite("Overwritten.\n");
+        project.commit();
+        project.git("switch -q other");
+        project.append(NOTE);
+    });
+    project.ok("verify");
+    assert!(project.text().starts_with(&project.git("show HEAD:REPORTS.md")));
+    assert_eq!(["An uncommitted note.", NOTE].map(|text| project.count(text)), [1; 2]);
+}
+
+#[test]
+fn text_that_a_redaction_stored_during_an_unfinished_undo_is_filed() {
+    let Some(project) = Blueprint::new(Setup::ByHand).build(scene()) else { return };
+    let agent = project.conversation();
+    let call = agent.new_script();
+    agent.before(&call);
+    project.append(NOTE);
+    agent.after_killed_at(&call, "rewrite.synced");
+    project.append("A later note.\n");
+    // The undo cannot be finished during a merge.
+    let sign = project.folder().join(".git/MERGE_HEAD");
+    std::fs::write(&sign, project.git("rev-parse HEAD")).unwrap();
+    project.redact("hunter2hunter2");
+    std::fs::remove_file(sign).unwrap();
+    project.ok("flush");
+    assert_eq!([NOTE, "A later note."].map(|text| project.count(text)), [1; 2]);
+}
+
+#[test]
+fn old_text_that_a_reset_brings_back_after_a_rotation_is_not_taken_for_an_agents() {
+    let Some(project) = rotated_with_notes() else { return };
+    project.conversation().script(|| {
+        project.git("reset -q --hard");
+        project.append(NOTE);
+    });
+    project.ok("flush");
+    assert_eq!(["old line 0\n", NOTE].map(|text| project.count_with_dated_files(text)), [1; 2]);
+}
