@@ -154,3 +154,40 @@ fn old_text_that_a_reset_brings_back_after_a_rotation_is_not_taken_for_an_agents
     project.ok("flush");
     assert_eq!(["old line 0\n", NOTE].map(|text| project.count_with_dated_files(text)), [1; 2]);
 }
+
+#[test]
+fn an_undo_to_a_damaged_version_files_only_what_followed_it_although_the_file_grew() {
+    let Some(project) = Blueprint::without_git(Setup::Init).build(scene()) else { return };
+    project.overwrite("Overwritten.\n");
+    let agent = project.conversation();
+    let call = agent.new_script();
+    agent.before(&call);
+    project.append(NOTE);
+    agent.after_killed_at(&call, "rewrite.synced");
+    project.append("A later note, which is longer than all the text before it.\n");
+    project.ok("restore REPORTS.md --keep");
+    let texts = ["Overwritten.", NOTE, "A later note"];
+    assert_eq!(texts.map(|text| project.count(text)), [1; 3], "{}", project.text());
+}
+
+#[test]
+fn a_line_appended_between_the_cut_and_the_write_is_filed_alone() {
+    let Some(project) = rotated_with_notes() else { return };
+    project.overwrite("Whatever.\n");
+    let paused = project.scene().pause("rewrite.cut#1", "restore @repo/REPORTS.md --keep");
+    project.append("One more.\n");
+    paused.resume().exited(0);
+    let texts = ["One note.", "Another note.", "One more.", "Whatever."];
+    assert_eq!(texts.map(|text| project.count(text)), [1; 4], "{}", project.text());
+}
+
+#[test]
+fn a_short_file_saved_as_it_was_before_a_report_has_only_its_new_line_filed() {
+    let Some(project) = rotated_with_notes() else { return };
+    let earlier = project.text();
+    project.save("A report that the next save takes.");
+    project.overwrite(earlier + NOTE);
+    project.ok("restore REPORTS.md --keep");
+    let texts = ["One note.", "A report that", NOTE];
+    assert_eq!(texts.map(|text| project.count(text)), [1; 3], "{}", project.text());
+}

@@ -3,7 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::io;
 
-use super::{EntryChanges, Likeness, Shared, has_redaction, is_redaction_of, match_lines};
+use super::{
+    EntryChanges, Likeness, Shared, has_redaction, is_redaction_of, match_lines, starts_with,
+};
 use crate::{Body, Encoding, Format, Line, Text};
 
 /// The most lines from the first change to the last.
@@ -113,15 +115,36 @@ fn changed_lines<'a>(base: Text<'a>, found: Text<'a>) -> io::Result<Changed<'a>>
     let (mut start, mut end) = (new.range().start, new.range().end);
     if is_cut_short {
         end = start;
+    } else if ends_with_lines(new, old)? {
+        // Lines were put in, and the first of them begins as the one that it pushed down.
+        end -= old.size();
     } else if old.size() > base.size() / 2 {
         // Another text has taken its place, and may begin or end as the old one did by chance.
         let is_chance =
             |range| Ok::<_, io::Error>(found.slice(range).line_ends()? < COPIED_RUN as u64);
-        start = if is_chance(0..start)? { 0 } else { start };
+        // All the text before an entry is no chance, but the file as it once was.
+        start = if is_chance(0..start)? && !starts_with_entry(old)? { 0 } else { start };
         end = if is_chance(end..found.size())? { found.size() } else { end };
     }
     let is_appended = old.range().start == base.size();
     Ok(Changed { text: found.slice(start..end), entries, is_appended })
+}
+
+/// Whether the last lines of `text` are exactly `lines`.
+fn ends_with_lines(text: Text<'_>, lines: Text<'_>) -> io::Result<bool> {
+    let Some(rest) = text.size().checked_sub(lines.size()) else { return Ok(false) };
+    let start = text.range().start + rest;
+    Ok(text.line_start(start)? == start && starts_with(text.slice(start..text.range().end), lines)?)
+}
+
+fn starts_with_entry(text: Text<'_>) -> io::Result<bool> {
+    let mut lines = text.lines();
+    while let Some(line) = lines.next()? {
+        if !line.is_blank() {
+            return Ok(Format::of_header_like(&line.text()).is_some());
+        }
+    }
+    Ok(false)
 }
 
 fn kind_of(line: &Line<'_>, is_known: bool) -> Kind {

@@ -5,9 +5,10 @@ use tsuiki_core::change::{NewText, common_prefix, new_text, starts_with};
 use tsuiki_core::{
     Body, Digest, Encoding, Label, Outcome, ReportId, Source, Task, TaskStatus, Text,
 };
-use tsuiki_store::internal::Version;
+use tsuiki_store::internal::{Spans, Version};
 use tsuiki_store::{Submission, Taken, VersionId};
 
+use super::found;
 use super::lock::Locked;
 use crate::Result;
 use crate::context::Context;
@@ -36,19 +37,21 @@ pub(super) fn file_new_text(
     elsewhere: &[&dyn Source],
 ) -> Result<Kept> {
     let (mut kept, mut texts) = (Kept::default(), String::new());
-    let (head, goal_text, held) =
-        (file.stored(&file.state.head.spans), file.stored(&goal.spans), held_bodies(file)?);
+    let (goal_text, held) = (file.stored(&goal.spans), held_bodies(file)?);
+    let changes = found::since_head(file)?.into_iter().filter(|it| it.spans.size() > 0);
+    let mut origins = Vec::from_iter(changes.map(|version| version.spans));
+    origins.push(file.state.head.spans.clone());
     for (place, version) in displaced.iter().enumerate() {
         let (found, earlier) = (file.stored(&version.spans), texts.clone().into_bytes());
         let found = file.text(&found);
         let mut known: Vec<_> = elsewhere.iter().map(|source| file.text(*source)).collect();
         known.extend([&held, &earlier].map(|bytes| Text::new(bytes, Encoding::Utf8)));
         known.push(file.text(&goal_text));
-        // Text that was added to the head is new even if the head has the same words somewhere.
-        let is_appended = elsewhere.is_empty()
-            && goal.spans.extends(&file.state.head.spans)
-            && starts_with(found, file.text(&head))?;
-        let mut base = file.text(if is_appended { &head } else { &goal_text });
+        // The goal may have grown meanwhile, so the text that both began with is the better base.
+        let is_origin = |it: &&Spans| goal.spans.extends(it) && version.spans.extends(it);
+        let origin = origins.iter().filter(is_origin).max_by_key(|it| it.size());
+        let origin = origin.map(|spans| file.stored(spans));
+        let mut base = file.text(origin.as_ref().unwrap_or(&goal_text));
         // All that follows the base would be filed, known or not. So the base takes in the lines with
         // which another text starts too.
         if starts_with(found, base)? {

@@ -330,15 +330,15 @@ pub(super) fn give_up(file: &mut Locked<'_>) -> Result<()> {
     let goal = file.versions().require(version)?;
     let mut elsewhere = Vec::<Box<dyn Source>>::new();
     if keeps_text {
-        // With an empty list, text that was appended to the head would be filed whatever it says.
-        elsewhere.push(Box::new(Vec::new()));
-        if let Ok(disk) = Disk::open(&file.target.path, file.target.encoding) {
-            elsewhere.push(Box::new(disk));
+        // git is read between two looks at the file, so that text which a stash or its pop moves
+        // meanwhile is seen in one place or the other.
+        let on_disk = || Disk::open(&file.target.path, file.target.encoding).ok();
+        let (before, repo) = (on_disk(), Repository::of(file)?);
+        for blob in repo.map_or(Ok(Vec::new()), |repo| repo.live_versions())? {
+            elsewhere.push(Box::new(blob));
         }
-        if let Some(repo) = Repository::of(file)? {
-            for blob in repo.live_versions()? {
-                elsewhere.push(Box::new(blob));
-            }
+        for disk in [before, on_disk()].into_iter().flatten() {
+            elsewhere.push(Box::new(disk));
         }
     }
     let displaced = displaced(file, &goal)?;
