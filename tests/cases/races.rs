@@ -3,6 +3,7 @@
 use std::thread;
 use std::time::Duration;
 
+use tsuiki_tests::faults::KILLED;
 use tsuiki_tests::{Blueprint, Project, Setup};
 
 use crate::scene;
@@ -127,24 +128,6 @@ fn a_switch_after_an_overwrite_was_committed_is_not_undone() {
 }
 
 #[test]
-fn text_that_a_redaction_stored_during_an_unfinished_undo_is_filed() {
-    let Some(project) = Blueprint::new(Setup::ByHand).build(scene()) else { return };
-    let agent = project.conversation();
-    let call = agent.new_script();
-    agent.before(&call);
-    project.append(NOTE);
-    agent.after_killed_at(&call, "rewrite.synced");
-    project.append("A later note.\n");
-    // The undo cannot be finished during a merge.
-    let sign = project.folder().join(".git/MERGE_HEAD");
-    std::fs::write(&sign, project.git("rev-parse HEAD")).unwrap();
-    project.redact("hunter2hunter2");
-    std::fs::remove_file(sign).unwrap();
-    project.ok("flush");
-    assert_eq!([NOTE, "A later note."].map(|text| project.count(text)), [1; 2]);
-}
-
-#[test]
 fn old_text_that_a_reset_brings_back_after_a_rotation_is_not_taken_for_an_agents() {
     let Some(project) = rotated_with_notes() else { return };
     project.conversation().script(|| {
@@ -190,4 +173,42 @@ fn a_short_file_saved_as_it_was_before_a_report_has_only_its_new_line_filed() {
     project.ok("restore REPORTS.md --keep");
     let texts = ["One note.", "A report that", NOTE];
     assert_eq!(texts.map(|text| project.count(text)), [1; 3], "{}", project.text());
+}
+
+#[test]
+fn a_note_that_a_rebase_moves_under_an_uncommitted_rotation_stays_in_the_dated_file_alone() {
+    let Some(project) = rotated_with_notes() else { return };
+    project.append(NOTE);
+    project.commit();
+    project.git("switch -q -c other");
+    project.overwrite(format!("{NOTE}One note.\nAnother note.\n"));
+    project.commit();
+    project.git("switch -q main");
+    project.ok("rotate REPORTS.md");
+    project.git("rebase -q --autostash other");
+    assert_eq!(["One note.", NOTE].map(|text| project.count_with_dated_files(text)), [1; 2]);
+}
+
+#[test]
+fn a_redaction_does_not_let_an_unfinished_rotation_cut_what_git_has_brought_since() {
+    let Some(project) = Blueprint::new(Setup::Init).build(scene()) else { return };
+    project.git("switch -q -c other");
+    project.commit_report("A report on the other branch.");
+    project.git("switch -q main");
+    project.commit_report("A report on main.");
+    project.scene().faulty("rotate.copied=kill", "rotate @repo/REPORTS.md").exited(KILLED);
+    project.git("merge -q other");
+    // The redaction begins during a merge, which keeps it from finishing the rotation.
+    let sign = project.folder().join(".git/MERGE_HEAD");
+    std::fs::write(&sign, project.git("rev-parse HEAD")).unwrap();
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            thread::sleep(Duration::from_secs(1));
+            std::fs::remove_file(&sign).unwrap();
+        });
+        project.redact("hunter2hunter2");
+    });
+    project.ok("flush");
+    let texts = ["old line 0\n", "A report on the other branch.", "A report on main."];
+    assert_eq!(texts.map(|text| project.count_with_dated_files(text)), [1; 3]);
 }

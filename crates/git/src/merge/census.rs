@@ -22,10 +22,16 @@ use crate::lines::json_bodies;
 struct Count {
     /// How often each input has it, with the rotated files that only that side has.
     inputs: Sides<u32>,
-    /// How often the other rotated files have it. They are read only if there is a dispute.
+    /// How often the other rotated files have it. They are read only if that can matter.
     in_older_rotations: u32,
     /// Whether the result has it apart from the notes that are still to be written.
     is_in_result: bool,
+}
+
+impl Count {
+    fn is_gone_from_a_side(&self) -> bool {
+        self.inputs.base > 0 && self.inputs.ours.min(self.inputs.theirs) == 0
+    }
 }
 
 /// The counts of the lines that a plan leaves open.
@@ -84,8 +90,11 @@ impl<'a> Census<'a> {
                 count_as_written(Text::new(&json_bodies(text)?, text.encoding()))?;
             }
         }
-        if plan.pieces().iter().any(|piece| matches!(piece, Piece::Dispute(_))) {
-            // A rebase may replay a rotation that both sides have, and so seem to delete its lines.
+        if plan.pieces().iter().any(|piece| matches!(piece, Piece::Dispute(_)))
+            || census.counts.values().any(Count::is_gone_from_a_side)
+        {
+            // A rebase may replay a rotation that both sides have, and a stash may hold one without
+            // its dated file. Either seems to delete its lines.
             for rotated in rotations.0.iter().filter(|it| !matches!(it.holder, Holder::Only(_))) {
                 census.count(rotated.open()?.text(rotated.encoding)?, |count| {
                     count.in_older_rotations += 1
@@ -190,10 +199,12 @@ impl<'a> Census<'a> {
     }
 
     fn judge(&self, key: u64, side: Side) -> Verdict {
-        let Count { inputs, is_in_result, .. } = &self.counts[&key];
+        let count @ Count { inputs, is_in_result, in_older_rotations } = &self.counts[&key];
         let (own, other) = (*inputs.get(side), *inputs.get(side.other()));
         match (is_in_result, own) {
             (true, 1) => Verdict::Copy,
+            // Its own side has moved it, and the other has rotated it away.
+            (false, 1) if count.is_gone_from_a_side() && *in_older_rotations > 0 => Verdict::Copy,
             (true, _) if other > inputs.base => Verdict::Unclear,
             _ => Verdict::New,
         }

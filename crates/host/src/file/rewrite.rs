@@ -147,6 +147,9 @@ fn round(file: &mut Locked<'_>, goal: &mut Version, warnings: &mut Vec<String>) 
     let mut is_written = false;
     if file.state.fingerprint != Some(disk.fingerprint) {
         match stage(file, goal, &disk, common)? {
+            Stage::Untouched if is_emptying && !is_rotated_or_carried(file, goal)? => {
+                return Ok(Round::Overtaken);
+            }
             Stage::Untouched => carry_over_tail(file, goal, &disk)?,
             Stage::Written if is_emptying && rotation::was_checked_out(file)? => {
                 return Ok(Round::Overtaken);
@@ -252,6 +255,12 @@ fn has_own_entry(file: &Locked<'_>, disk: &Disk, start: u64) -> Result<bool> {
         }
     }
     Ok(false)
+}
+
+/// Whether all that the file was last seen to have is in the dated file, or in the rotation's `goal`.
+/// A redaction may have stored more since the rotation began.
+fn is_rotated_or_carried(file: &Locked<'_>, goal: &Version) -> Result<bool> {
+    Ok(file.last_seen()?.spans.without(&file.state.head.spans).without(&goal.spans).size() == 0)
 }
 
 /// Adds to the goal what others have appended since the rewrite began.

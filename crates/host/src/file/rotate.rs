@@ -8,7 +8,7 @@ use tsuiki_store::internal::FileState;
 use tsuiki_store::{Cause, EventKind, Store};
 
 use super::disk::Disk;
-use super::git::repository::Repository;
+use super::git::repository::{Repository, under_way};
 use super::git::rotation;
 use super::lock::Locked;
 use super::reconcile::{self, Depth};
@@ -93,6 +93,8 @@ fn day(file: &Locked<'_>, at: Timestamp) -> RotationTag {
 fn rotate_as(file: &mut Locked<'_>, tag: RotationTag) -> Result<()> {
     // This is tried first, since an append-only file would be copied for nothing.
     rewrite::require_writable(file)?;
+    // A rotation writes two files, so it begins only while git leaves both alone.
+    let quiet = Repository::once_quiet(file)?;
     let sound = reconcile::prepare(file, Depth::Full)?;
     if sound.unfinished.is_some() {
         let hint = format!("run {} first", file.cx.home().command(&["flush"]));
@@ -109,6 +111,9 @@ fn rotate_as(file: &mut Locked<'_>, tag: RotationTag) -> Result<()> {
     }
     drop(sound);
     repair::require_whole(file, repair::check(file, &file.state.head.spans)?)?;
+    if quiet.is_some_and(|repo| !repo.is_still_quiet()) {
+        return Err(under_way(file, "command"));
+    }
 
     // The warning is dropped: if an older store is put back and restores the file, the dated file
     // still has the text.

@@ -382,7 +382,7 @@ pub(in crate::file) fn was_half_done(
     repo: &Repository<'_>,
     found: Option<Text<'_>>,
 ) -> Result<bool> {
-    let is_fresh = || repo.wrote_index_within(COMMAND_TIME);
+    let is_fresh = || repo.wrote_within("index", COMMAND_TIME);
     if repo.has_run() && is_fresh() && is_only_staged(file, repo, found)? {
         while is_fresh() && !repo.has_run_meanwhile(file)? {
             fault::sleep(Duration::from_millis(20));

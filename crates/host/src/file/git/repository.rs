@@ -126,11 +126,12 @@ impl<'a> Repository<'a> {
         let start = fault::instant();
         loop {
             let Some(repo) = Self::of(file)? else { return Ok(None) };
-            let is_late = fault::instant() - start >= COMMAND_TIME;
-            if !repo.memory.is_index_locked() && (is_late || !repo.wrote_index_within(QUIET_TIME)) {
+            let is_recent = |name| repo.wrote_within(name, QUIET_TIME);
+            // The end of a commit shows only in the log, and the next command often follows at once.
+            if !repo.memory.is_index_locked() && !is_recent("index") && !is_recent("logs/HEAD") {
                 return Ok(Some(repo));
             }
-            if is_late {
+            if fault::instant() - start >= COMMAND_TIME {
                 return Err(under_way(file, "command"));
             }
             fault::sleep(Duration::from_millis(10));
@@ -142,8 +143,9 @@ impl<'a> Repository<'a> {
         !self.memory.is_index_locked() && Position::read(&self.memory.git_dir) == self.position
     }
 
-    pub(super) fn wrote_index_within(&self, time: Duration) -> bool {
-        let written = self.memory.git_dir.join("index").metadata().and_then(|it| it.modified());
+    /// Whether git wrote its own file `name` less than `time` ago.
+    pub(super) fn wrote_within(&self, name: &str, time: Duration) -> bool {
+        let written = self.memory.git_dir.join(name).metadata().and_then(|it| it.modified());
         written.is_ok_and(|written| written.elapsed().is_ok_and(|age| age < time))
     }
 

@@ -71,8 +71,11 @@ pub(super) fn erase(
     let (cx, lock, tape) = (destination.cx, destination.lock, destination.tape());
     if may_write {
         refuse_before_pop(destination)?;
-        // A rotation that cannot be finished has its goal on the tape, where this reaches it.
-        let _ = rotate::finish_rewrite(destination);
+        match rotate::finish_rewrite(destination) {
+            Err(error) if error.reason() == Reason::GitInProgress => return Err(error),
+            // A rewrite that cannot be finished has its goal on the tape, where this reaches it.
+            _ => {}
+        }
     }
     let dated = rotated::of(cx, destination.target)?;
     // The destination and its rotated files share one tape, so none changes without the others.
