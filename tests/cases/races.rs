@@ -1,7 +1,8 @@
 //! People, agents and git, who take no lock, in the middle of tsuiki's own steps.
 
+use std::fs::File;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use tsuiki_tests::faults::KILLED;
 use tsuiki_tests::{Blueprint, Project, Setup};
@@ -211,4 +212,73 @@ fn a_redaction_does_not_let_an_unfinished_rotation_cut_what_git_has_brought_sinc
     project.ok("flush");
     let texts = ["old line 0\n", "A report on the other branch.", "A report on main."];
     assert_eq!(texts.map(|text| project.count_with_dated_files(text)), [1; 3]);
+}
+
+#[test]
+fn a_line_that_splits_one_being_restored_is_filed_without_the_lines_after_it() {
+    let Some(project) = rotated_with_notes() else { return };
+    project.append("A third note.\n");
+    project.ok("verify");
+    project.overwrite("On and on.\n");
+    let paused = project.scene().pause("rewrite.cut#1", "restore @repo/REPORTS.md --keep");
+    project.append("A line in between.\n");
+    paused.kill();
+    // This is what the rewrite was about to write, and a line that came just after.
+    project.append("e note.\nAnother note.\nA third note.\nA last line.\n");
+    project.ok("flush");
+    let texts = ["One note.", "Another note.", "A third note.", "in between", "A last line."];
+    assert_eq!(texts.map(|text| project.count(text)), [1; 5], "{}", project.text());
+}
+
+#[test]
+fn an_overwrite_after_a_rotation_is_not_gits_just_because_git_has_run() {
+    let Some(project) = rotated_with_notes() else { return };
+    project.overwrite("Overwritten.\n");
+    project.git("stash -q");
+    project.git("stash pop -q");
+    project.ok("restore REPORTS.md --keep");
+    assert_eq!(["One note.", "Overwritten."].map(|text| project.count(text)), [1; 2]);
+}
+
+#[test]
+fn a_note_that_a_merge_took_from_an_unfinished_undo_is_not_filed_as_well() {
+    let Some(project) = Blueprint::new(Setup::ByHand).build(scene()) else { return };
+    project.git("switch -q -c other");
+    project.commit_report("A report on the other branch.");
+    project.git("switch -q main");
+    project.commit_report("A report on main.");
+    let agent = project.conversation();
+    let call = agent.new_script();
+    agent.before(&call);
+    project.append(NOTE);
+    agent.after_killed_at(&call, "rewrite.synced");
+    project.commit();
+    project.git("merge -q other");
+    project.git("branch -f other");
+    project.git("reflog expire --expire=now --all");
+    project.ok("flush");
+    assert_eq!(project.count(NOTE), 1, "{}", project.text());
+}
+
+#[test]
+fn the_head_does_not_move_under_an_undo_that_git_kept_from_finishing() {
+    let Some(project) = Blueprint::new(Setup::ByHand).build(scene()) else { return };
+    let agent = project.conversation();
+    let call = agent.new_script();
+    agent.before(&call);
+    project.append(NOTE);
+    let log = File::options().append(true).open(project.folder().join(".git/logs/HEAD")).unwrap();
+    thread::scope(|scope| {
+        let hook = scope.spawn(|| agent.after(&call));
+        // git never seems to rest, so the undo is left for later.
+        for round in (0..).take_while(|round| *round <= 50 || !hook.is_finished()) {
+            log.set_modified(SystemTime::now()).unwrap();
+            if round == 50 {
+                project.append("A later note.\n");
+            }
+            thread::sleep(Duration::from_millis(20));
+        }
+    });
+    project.ok("flush");
+    assert_eq!([NOTE, "A later note."].map(|text| project.count(text)), [1; 2]);
 }

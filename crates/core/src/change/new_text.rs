@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::io;
 
 use super::{
-    EntryChanges, Likeness, Shared, has_redaction, is_redaction_of, match_lines, starts_with,
+    EntryChanges, Likeness, Shared, count_lacking, has_redaction, is_redaction_of, match_lines,
+    starts_with,
 };
 use crate::{Body, Encoding, Format, Line, Text};
 
@@ -72,7 +73,9 @@ pub fn new_text(base: Text<'_>, found: Text<'_>, also_known: &[Text<'_>]) -> io:
         let count = |kind| passage.iter().filter(|it| **it == kind).count();
         let new = count(Kind::New);
         // Otherwise it is old text with many small edits, and only the edited lines are new.
-        let is_one_text = new > 0 && count(Kind::Known) <= (2 * COPIED_RUN).max(new / 4);
+        let is_one_text = new > 0
+            && !changed.keeps_old_lines
+            && count(Kind::Known) <= (2 * COPIED_RUN).max(new / 4);
         let is_whole = passage[0] != Kind::Copied && (changed.is_appended || is_one_text);
         for kind in passage {
             let Some(line) = lines.next()? else { break };
@@ -102,11 +105,15 @@ struct Changed<'a> {
     entries: EntryChanges,
     /// It follows all of the earlier version, so even a line that stands there too was written anew.
     is_appended: bool,
+    /// It has the several lines whose place it took, but for one at most. So it is those lines with
+    /// others put in, and no text of its own.
+    keeps_old_lines: bool,
 }
 
 fn changed_lines<'a>(base: Text<'a>, found: Text<'a>) -> io::Result<Changed<'a>> {
     if base.encoding() != found.encoding() {
-        return Ok(Changed { text: found, entries: EntryChanges::default(), is_appended: false });
+        let entries = EntryChanges::default();
+        return Ok(Changed { text: found, entries, is_appended: false, keeps_old_lines: false });
     }
     let shared = Shared::bytes(base, found)?;
     let (old, new) = shared.differing_lines(base, found)?;
@@ -127,7 +134,9 @@ fn changed_lines<'a>(base: Text<'a>, found: Text<'a>) -> io::Result<Changed<'a>>
         end = if is_chance(end..found.size())? { found.size() } else { end };
     }
     let is_appended = old.range().start == base.size();
-    Ok(Changed { text: found.slice(start..end), entries, is_appended })
+    let keeps_old_lines =
+        old.lines_with_text()? > 1 && count_lacking(old, &[new], Likeness::Exact)? <= 1;
+    Ok(Changed { text: found.slice(start..end), entries, is_appended, keeps_old_lines })
 }
 
 /// Whether the last lines of `text` are exactly `lines`.

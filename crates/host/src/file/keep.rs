@@ -1,7 +1,7 @@
 //! Filing, as a report of its own, text that was taken out of a file.
 
 use camino::Utf8Path;
-use tsuiki_core::change::{NewText, common_prefix, new_text, starts_with};
+use tsuiki_core::change::{Likeness, NewText, common_prefix, count_lacking, new_text, starts_with};
 use tsuiki_core::{
     Body, Digest, Encoding, Label, Outcome, ReportId, Source, Task, TaskStatus, Text,
 };
@@ -45,6 +45,9 @@ pub(super) fn file_new_text(
         let (found, earlier) = (file.stored(&version.spans), texts.clone().into_bytes());
         let found = file.text(&found);
         let mut known: Vec<_> = elsewhere.iter().map(|source| file.text(*source)).collect();
+        if !known.is_empty() && count_lacking(found, &known, Likeness::Letters)? == 0 {
+            continue;
+        }
         known.extend([&held, &earlier].map(|bytes| Text::new(bytes, Encoding::Utf8)));
         known.push(file.text(&goal_text));
         // The goal may have grown meanwhile, so the text that both began with is the better base.

@@ -99,13 +99,21 @@ pub(super) fn look(file: &mut Locked<'_>, depth: Depth, occasion: Occasion) -> R
     Err(file.kept_changing())
 }
 
-/// Fails after an interrupted redaction or a failed sync. In both cases comparing the file with the
-/// store proves nothing.
+/// Fails after an interrupted redaction, an unfinished rewrite or a failed sync. Comparing the file
+/// with the store then proves nothing.
 fn refuse_unreliable(file: &Locked<'_>) -> Result<()> {
     let path = &file.target.path;
     if file.state.redacting {
         let message = format!("a redaction of {path} was interrupted");
         return Err(Error::new(Reason::IoError, message, "run the same `tsuiki redact` again"));
+    }
+    if file.state.goal.is_some() {
+        let message = format!("a rewrite of {path} is not finished");
+        return Err(Error::new(
+            Reason::IoError,
+            message,
+            format!("run {}", file.command("verify")),
+        ));
     }
     if file.state.unsynced.is_some() {
         let message = format!("{path} could not be synced, so its end may not be on the disk");

@@ -58,7 +58,7 @@ pub(in crate::file) fn explain(
     // such as a title alone, would otherwise excuse any overwrite that keeps it.
     let has_other_text = !found.slice(len..found.size()).is_blank()?;
     if gone > 0
-        && (has_uncommitted_text || has_other_text && !is_from_checkout(file, repo, change)?)
+        && (has_uncommitted_text || has_other_text && !is_from_checkout(file, repo, found, change)?)
     {
         return Ok(Explained::nothing());
     }
@@ -70,16 +70,22 @@ pub(in crate::file) fn explain(
     })
 }
 
-/// Whether a file that starts with the committed version must have it from git, and cannot have kept
-/// it from the head. `change` leads from the head to that file.
-fn is_from_checkout(file: &Locked<'_>, repo: &Repository<'_>, change: &Change) -> Result<bool> {
+/// Whether `found` has the committed version from git, and cannot have kept it from the head.
+/// `change` leads from the head to `found`.
+fn is_from_checkout(
+    file: &Locked<'_>,
+    repo: &Repository<'_>,
+    found: Text<'_>,
+    change: &Change,
+) -> Result<bool> {
     if checked_out_anew(file, repo)?.is_some() {
         return Ok(true);
     }
     // A small change within the same commit may only take back a redaction or an edit.
     let committed = if change.is_overwrite { repo.committed()? } else { newly_committed(repo)? };
-    let head = file.stored(&file.state.head.spans);
-    committed.map_or(Ok(false), |blob| Ok(!keeps_lines(file.text(&blob), file.text(&head))?))
+    let Some(committed) = committed else { return Ok(false) };
+    let (committed, head) = (file.text(&committed), file.stored(&file.state.head.spans));
+    Ok(keeps_lines(committed, found)? && !keeps_lines(committed, file.text(&head))?)
 }
 
 /// The start of a file that git may have written.
