@@ -134,8 +134,9 @@ fn changed_lines<'a>(base: Text<'a>, found: Text<'a>) -> io::Result<Changed<'a>>
         end = if is_chance(end..found.size())? { found.size() } else { end };
     }
     let is_appended = old.range().start == base.size();
-    let keeps_old_lines =
-        old.lines_with_text()? > 1 && count_lacking(old, &[new], Likeness::Exact)? <= 1;
+    let keeps_old_lines = old.size() <= new.size()
+        && old.lines_with_text()? > 1
+        && count_lacking(old, &[new], Likeness::Exact)? <= 1;
     Ok(Changed { text: found.slice(start..end), entries, is_appended, keeps_old_lines })
 }
 

@@ -53,17 +53,10 @@ pub(super) fn file_new_text(
         // The goal may have grown meanwhile, so the text that both began with is the better base.
         let is_origin = |it: &&Spans| goal.spans.extends(it) && version.spans.extends(it);
         let origin = origins.iter().filter(is_origin).max_by_key(|it| it.size());
-        let origin = origin.map(|spans| file.stored(spans));
-        let mut base = file.text(origin.as_ref().unwrap_or(&goal_text));
-        // All that follows the base would be filed, known or not. So the base takes in the lines with
-        // which another text starts too.
-        if starts_with(found, base)? {
-            let filed = Vec::from_iter(displaced[..place].iter().map(|it| file.stored(&it.spans)));
-            for other in elsewhere.iter().copied().chain(filed.iter().map(|it| it as &dyn Source)) {
-                let shared = whole_lines_shared(found, file.text(other))?;
-                base = if shared.size() > base.size() { shared } else { base };
-            }
-        }
+        let origin = file.stored(origin.unwrap_or(&goal.spans));
+        let filed = Vec::from_iter(displaced[..place].iter().map(|it| file.stored(&it.spans)));
+        let others = elsewhere.iter().copied().chain(filed.iter().map(|it| it as &dyn Source));
+        let base = widen_base(file.text(&origin), found, others.map(|it| file.text(it)))?;
         match new_text(base, found, &known)? {
             NewText::Text(text) if text.trim().is_empty() => {}
             NewText::Text(text) if texts.is_empty() || texts.ends_with('\n') => texts += &text,
@@ -83,10 +76,23 @@ pub(super) fn file_new_text(
     Ok(kept)
 }
 
-/// The lines at the start of `text` with which `other` starts too.
-fn whole_lines_shared<'a>(text: Text<'a>, other: Text<'_>) -> Result<Text<'a>> {
-    let common = common_prefix(text, other)?;
-    Ok(if common == text.size() { text } else { text.slice(0..text.line_start(common)?) })
+/// If `found` only adds to `base`, the most of its first lines with which `base` or one of `others`
+/// starts. All that follows a base is filed, whether or not it is known.
+fn widen_base<'a, 'b>(
+    mut base: Text<'a>,
+    found: Text<'a>,
+    others: impl Iterator<Item = Text<'b>>,
+) -> Result<Text<'a>> {
+    if starts_with(found, base)? {
+        for other in others {
+            let common = common_prefix(found, other)?;
+            let end = if common == found.size() { common } else { found.line_start(common)? };
+            if end > base.size() {
+                base = found.slice(0..end);
+            }
+        }
+    }
+    Ok(base)
 }
 
 /// The bodies of the held reports, joined. They are about to be appended, so their lines are not
