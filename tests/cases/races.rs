@@ -282,3 +282,18 @@ fn the_head_does_not_move_under_an_undo_that_git_kept_from_finishing() {
     project.ok("flush");
     assert_eq!([NOTE, "A later note."].map(|text| project.count(text)), [1; 2]);
 }
+
+#[test]
+fn a_stash_that_leaves_the_file_as_an_unfinished_undo_would_does_not_pass_for_that_undo() {
+    let Some(project) = Blueprint::new(Setup::ByHand).build(scene()) else { return };
+    let agent = project.conversation();
+    let call = agent.new_script();
+    agent.before(&call);
+    project.append(NOTE);
+    agent.after_killed_at(&call, "rewrite.synced");
+    project.git("stash -q");
+    project.run("flush");
+    project.git("stash pop -q");
+    project.ok("flush");
+    assert_eq!(project.count(NOTE), 1, "{}", project.text());
+}

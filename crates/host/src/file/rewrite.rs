@@ -151,7 +151,7 @@ fn round(file: &mut Locked<'_>, goal: &mut Version, warnings: &mut Vec<String>) 
                 return Ok(Round::Overtaken);
             }
             Stage::Untouched => carry_over_tail(file, goal, &disk)?,
-            Stage::Written if is_emptying && rotation::was_checked_out(file)? => {
+            Stage::Written if has_git_run && only_looks_written(file, is_emptying)? => {
                 return Ok(Round::Overtaken);
             }
             Stage::Written => is_written = true,
@@ -244,6 +244,22 @@ fn stage(file: &Locked<'_>, goal: &Version, disk: &Disk, common: u64) -> Result<
         return Ok(Stage::Written);
     }
     Ok(if common == disk.size() { Stage::Begun } else { Stage::Changed })
+}
+
+/// Whether it may be git that has given the file the goal's text, and keeps the old text to bring back.
+fn only_looks_written(file: &Locked<'_>, is_emptying: bool) -> Result<bool> {
+    if is_emptying {
+        return rotation::was_checked_out(file);
+    }
+    let old = file.stored(&file.last_seen()?.spans);
+    let Some(repo) = Repository::of(file)? else { return Ok(false) };
+    // Every version starts with an empty text, so that shows nothing.
+    for version in repo.live_versions()?.iter().filter(|_| old.size() > 0) {
+        if starts_with(file.text(version), file.text(&old))? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Whether the file has one of this store's entries from `start` on. No delivery has run since the
