@@ -11,6 +11,15 @@ use crate::scene;
 
 const NOTE: &str = "A note by hand.\n";
 
+/// [`NOTE`] is appended during a call, and the hook that undoes it is killed just before its cut.
+fn leave_undo_unfinished(project: &Project) {
+    let agent = project.conversation();
+    let call = agent.new_script();
+    agent.before(&call);
+    project.append(NOTE);
+    agent.after_killed_at(&call, "rewrite.synced");
+}
+
 #[test]
 fn text_written_to_a_file_that_was_seen_empty_is_filed() {
     let Some(project) = Blueprint::without_git(Setup::Init).build(scene()) else { return };
@@ -43,11 +52,7 @@ fn a_note_that_one_call_has_filed_is_not_brought_back_by_another_although_the_fi
 fn a_note_that_a_stash_took_from_an_unfinished_undo_is_not_filed_as_well() {
     let Some(project) = Blueprint::new(Setup::ByHand).build(scene()) else { return };
     project.save("An uncommitted report.");
-    let agent = project.conversation();
-    let call = agent.new_script();
-    agent.before(&call);
-    project.append(NOTE);
-    agent.after_killed_at(&call, "rewrite.synced");
+    leave_undo_unfinished(&project);
     project.git("stash -q");
     project.run("flush");
     project.git("stash pop -q");
@@ -143,11 +148,7 @@ fn old_text_that_a_reset_brings_back_after_a_rotation_is_not_taken_for_an_agents
 fn an_undo_to_a_damaged_version_files_only_what_followed_it_although_the_file_grew() {
     let Some(project) = Blueprint::without_git(Setup::Init).build(scene()) else { return };
     project.overwrite("Overwritten.\n");
-    let agent = project.conversation();
-    let call = agent.new_script();
-    agent.before(&call);
-    project.append(NOTE);
-    agent.after_killed_at(&call, "rewrite.synced");
+    leave_undo_unfinished(&project);
     project.append("A later note, which is longer than all the text before it.\n");
     project.ok("restore REPORTS.md --keep");
     let texts = ["Overwritten.", NOTE, "A later note"];
@@ -247,11 +248,7 @@ fn a_note_that_a_merge_took_from_an_unfinished_undo_is_not_filed_as_well() {
     project.commit_report("A report on the other branch.");
     project.git("switch -q main");
     project.commit_report("A report on main.");
-    let agent = project.conversation();
-    let call = agent.new_script();
-    agent.before(&call);
-    project.append(NOTE);
-    agent.after_killed_at(&call, "rewrite.synced");
+    leave_undo_unfinished(&project);
     project.commit();
     project.git("merge -q other");
     project.git("branch -f other");
@@ -286,11 +283,7 @@ fn the_head_does_not_move_under_an_undo_that_git_kept_from_finishing() {
 #[test]
 fn a_stash_that_leaves_the_file_as_an_unfinished_undo_would_does_not_pass_for_that_undo() {
     let Some(project) = Blueprint::new(Setup::ByHand).build(scene()) else { return };
-    let agent = project.conversation();
-    let call = agent.new_script();
-    agent.before(&call);
-    project.append(NOTE);
-    agent.after_killed_at(&call, "rewrite.synced");
+    leave_undo_unfinished(&project);
     project.git("stash -q");
     project.run("flush");
     project.git("stash pop -q");

@@ -135,11 +135,10 @@ fn change_to_keep(changes: &[Version], before: Before) -> Option<&Version> {
     let place = changes.iter().position(|version| Before::Changed(version.id) == before)?;
     let (later, [earlier, older @ ..]) = changes.split_at(place) else { return None };
     // An undo gives the file the version that it goes back to, and whatever was appended meanwhile.
-    let starts_with = |undo: &Version, version: &Version| undo.spans.extends(&version.spans);
     let went_further = |undo: &&Version| {
         undo.cause == Cause::Undo
-            && !starts_with(undo, earlier)
-            && older.iter().any(|version| starts_with(undo, version))
+            && !undo.spans.extends(&earlier.spans)
+            && older.iter().any(|version| undo.spans.extends(&version.spans))
     };
     Some(later.iter().find(went_further).unwrap_or(earlier))
 }

@@ -147,7 +147,11 @@ fn round(file: &mut Locked<'_>, goal: &mut Version, warnings: &mut Vec<String>) 
     let mut is_written = false;
     if file.state.fingerprint != Some(disk.fingerprint) {
         match stage(file, goal, &disk, common)? {
-            Stage::Untouched if is_emptying && !is_rotated_or_carried(file, goal)? => {
+            // The dated file has only the head, and a redaction may have stored more since.
+            Stage::Untouched
+                if is_emptying
+                    && !is_carried_over(&file.last_seen()?, &file.state.head.spans, goal) =>
+            {
                 return Ok(Round::Overtaken);
             }
             Stage::Untouched => carry_over_tail(file, goal, &disk)?,
@@ -252,9 +256,9 @@ fn only_looks_written(file: &Locked<'_>, is_emptying: bool) -> Result<bool> {
         return rotation::was_checked_out(file);
     }
     let old = file.stored(&file.last_seen()?.spans);
-    let Some(repo) = Repository::of(file)? else { return Ok(false) };
     // Every version starts with an empty text, so that shows nothing.
-    for version in repo.live_versions()?.iter().filter(|_| old.size() > 0) {
+    let Some(repo) = Repository::of(file)?.filter(|_| old.size() > 0) else { return Ok(false) };
+    for version in &repo.live_versions()? {
         if starts_with(file.text(version), file.text(&old))? {
             return Ok(true);
         }
@@ -273,10 +277,9 @@ fn has_own_entry(file: &Locked<'_>, disk: &Disk, start: u64) -> Result<bool> {
     Ok(false)
 }
 
-/// Whether all that the file was last seen to have is in the dated file, or in the rotation's `goal`.
-/// A redaction may have stored more since the rotation began.
-fn is_rotated_or_carried(file: &Locked<'_>, goal: &Version) -> Result<bool> {
-    Ok(file.last_seen()?.spans.without(&file.state.head.spans).without(&goal.spans).size() == 0)
+/// Whether all that `version` has beyond `base` has been carried over into `goal`.
+fn is_carried_over(version: &Version, base: &Spans, goal: &Version) -> bool {
+    version.spans.without(base).without(&goal.spans).size() == 0
 }
 
 /// Adds to the goal what others have appended since the rewrite began.
@@ -340,8 +343,7 @@ fn displaced(file: &Locked<'_>, goal: &Version) -> Result<Vec<Version>> {
     for version in found::since_head(file)?.into_iter().rev().filter(|it| it.id > goal.id) {
         // Most of what was appended once the rewrite had begun has been carried over into the goal.
         let parent = file.versions().parent_of(&version)?.map(|it| it.spans).unwrap_or_default();
-        let is_in_goal = version.spans.without(&parent).without(&goal.spans).size() == 0;
-        if version.cause != Cause::Append || !is_in_goal {
+        if version.cause != Cause::Append || !is_carried_over(&version, &parent, goal) {
             versions.push(version);
         }
     }

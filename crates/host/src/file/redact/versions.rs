@@ -142,9 +142,7 @@ fn store_file(file: &mut Locked<'_>, done: &mut Redaction) -> Result<()> {
     if path.symlink_metadata().is_err() {
         return Ok(());
     }
-    let settled =
-        if file.state.goal.is_none() { append::settle(file, Depth::Full) } else { Ok(()) };
-    match settled {
+    match append::settle(file, Depth::Full) {
         Err(error) if error.reason() == Reason::GitInProgress => Err(error),
         _ => found::store(file, Some(&Disk::open(path, file.target.encoding)?)).map(drop),
     }
@@ -196,7 +194,7 @@ fn write_to_file(file: &mut Locked<'_>, may_write: bool, done: &mut Redaction) -
         state.edges = state.edges.and(Some(edges));
         (state.redacting, state.fingerprint) = (false, None);
     })?;
-    if may_write && file.state.goal.is_none() && file.target.path.exists() {
+    if may_write && file.target.path.exists() {
         // Damage that the file had before is no trouble of the redaction's.
         let _ = reconcile(file, Depth::Quick);
     }
